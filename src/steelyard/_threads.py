@@ -1,0 +1,61 @@
+"""How many threads to use, and how to spread work over them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+
+from steelyard.exceptions import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+_cores = cache(joblib.cpu_count)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean every free core, -2 all but one."""
+    if n_jobs == 0:
+        raise InputError("n_jobs=0 has no meaning. Use a positive number, or None for free cores.")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    return max(1, _free_cores() + 1 + (n_jobs or -1))
+
+
+def _free_cores() -> int:
+    if getattr(_worker, "busy", False):
+        return 1
+    # joblib's worker processes are told their share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    nested = joblib.parallel.get_active_backend()[0].nesting_level
+    if nested and threading.current_thread() is not threading.main_thread():
+        return 1
+    if share.isdigit():
+        return max(1, min(int(share), _cores()))
+    return 1 if nested else _cores()
+
+
+def map_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
+) -> list[Result]:
+    """Apply `work`, which should release the GIL, to each item, and keep their order.
+
+    The threads end with the call, so a later fork inherits none.
+    """
+    items = list(items)
+    threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    if threads == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
+        return list(pool.map(work, items))
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into consecutive slices of at most `size`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
