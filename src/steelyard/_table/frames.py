@@ -1,0 +1,107 @@
+"""polars frames and Arrow tables, through narwhals."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from steelyard._arrays import Array, Rows
+from steelyard._plan import Block
+from steelyard._table.base import Table
+from steelyard._table.cells import Cells
+from steelyard._table.kinds import Kind
+from steelyard._table.levels import Levels, levels_of, sorted_levels
+
+Series = nw.Series[Any]
+
+
+class FrameTable(Table):
+    def __init__(self, native: Any) -> None:
+        self._frame = nw.from_native(native, eager_only=True)
+        self._columns = list(self._frame.iter_columns())
+        super().__init__(native, len(self._frame), self._frame.columns)
+
+    def _read_kinds(self) -> list[Kind]:
+        return [series_kind(series) for series in self._columns]
+
+    def _read_cells(self, column: int) -> Cells:
+        return series_cells(self._columns[column])
+
+    def _read_levels(self, column: int) -> Levels:
+        series = self._columns[column]
+        if series.dtype in (nw.String, nw.Categorical, nw.Enum):
+            return _text_levels(series)
+        if series_kind(series).is_numeric and not series.null_count():
+            return levels_of(self.cells(column).values)
+        return levels_of(np.fromiter(series.to_list(), object, len(series)))
+
+    @staticmethod
+    def take_from(native: Any, rows: Rows | None, renumber: bool = False) -> Any:
+        wrapped = nw.from_native(native, eager_only=True, allow_series=True)
+        return (wrapped[:] if rows is None else wrapped[rows]).to_native()
+
+    def _with_new_rows(self, kept: Rows | None, blocks: list[Block]) -> Any:
+        first = self._frame if kept is None else self._frame[kept]
+        return nw.concat([first, *map(self._make, blocks)]).to_native()
+
+    def _make(self, block: Block) -> nw.DataFrame[Any]:
+        columns = {}
+        for series, made in zip(self._columns, self._new_columns(block), strict=True):
+            values, copied, donors = made
+            new = series[donors] if values is None else series_like(series, values)
+            if copied is not None:
+                mask = nw.new_series("", copied, backend=series.implementation)
+                new = series[donors].zip_with(mask, new)
+            columns[series.name] = new.to_native()
+        if self._frame.implementation.is_pyarrow():  # Its schema has more than names and types.
+            native = self.native.from_pydict(columns, schema=self.native.schema)
+            return nw.from_native(native, eager_only=True)
+        return nw.from_dict(columns, backend=self._frame.implementation)
+
+
+def series_kind(series: Series) -> Kind:
+    dtype = series.dtype
+    if dtype.is_numeric():
+        return Kind.INTEGER if dtype.is_integer() else Kind.NUMBER
+    kinds: dict[Any, Kind] = {
+        nw.Boolean: Kind.BOOLEAN,
+        nw.Date: Kind.DATE,
+        nw.Datetime: Kind.DATE,
+        nw.Duration: Kind.DURATION,
+    }
+    return kinds.get(type(dtype), Kind.CATEGORY)
+
+
+def series_cells(series: Series) -> Cells:
+    dtype = series.dtype
+    missing = series.is_null().to_numpy() if series.null_count() else None
+    if isinstance(dtype, nw.Decimal):
+        series = series.cast(nw.Float64)
+    elif missing is not None and not dtype.is_float() and not dtype.is_temporal():
+        series = series.fill_null(False if dtype == nw.Boolean else 0)
+    return Cells(series.to_numpy(), missing)
+
+
+def series_like(series: Series, values: Array) -> Series:
+    """Give new values the exact type of the series that they were made from."""
+    if isinstance(dtype := series.dtype, nw.Decimal):
+        values = values.round(dtype.scale)
+    elif values.dtype.kind in "mM":
+        values = values.view(np.int64).astype(np.int32 if dtype == nw.Date else np.int64)
+    native = series.to_native()
+    new = nw.new_series(series.name, values, backend=series.implementation).to_native()
+    exact = native.type if series.implementation.is_pyarrow() else native.dtype
+    return nw.from_native(new.cast(exact), series_only=True)
+
+
+def _text_levels(series: Series) -> Levels:
+    if series.implementation.is_pyarrow():
+        coded = series.to_native().dictionary_encode().combine_chunks()
+        values = coded.dictionary.to_pylist()
+        return sorted_levels(
+            coded.indices.cast("int64").fill_null(len(values)).to_numpy(), [*values, None]
+        )
+    text = series.cast(nw.String)
+    values = text.drop_nulls().unique().to_list()
+    codes = text.cast(nw.Enum(values)).to_native().to_physical()
+    return sorted_levels(codes.cast(int).fill_null(len(values)).to_numpy(), [*values, None])

@@ -1,0 +1,61 @@
+"""A column as integer codes. Codes follow the values' order, so no container's own coding shows."""
+
+from collections.abc import Iterable
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steelyard._arrays import Array
+from steelyard._table.objects import is_missing
+
+
+class Levels(NamedTuple):
+    """`values[codes[row]]` is a row's cell. Values are sorted; missing is None, and comes last."""
+
+    codes: Array
+    values: list[Any]
+
+
+def levels_of(column: Array) -> Levels:
+    if column.dtype.kind in "OT":
+        cells = column.tolist()
+        place = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+        return sorted_levels(np.fromiter(map(place.get, cells), np.int32, len(cells)), place)
+    if len(column) and (small := _small_counts(column)) is not None:
+        present = np.flatnonzero(np.bincount(small))
+        recode = np.zeros(present[-1] + 1, np.int32)
+        recode[present] = np.arange(len(present))
+        return Levels(recode[small], present.astype(column.dtype).tolist())
+    distinct, codes = np.unique(column, return_inverse=True)
+    values = list(distinct) if column.dtype.kind in "mM" else distinct.tolist()
+    if values and is_missing(values[-1]):
+        values[-1] = None
+    return Levels(codes.astype(np.int32), values)
+
+
+def sorted_levels(codes: Array, values: Iterable[Any]) -> Levels:
+    """Recode from any coding: unused values go, and the spellings of missing become one."""
+    values = list(values)
+    used = np.flatnonzero(np.bincount(codes, minlength=len(values))).tolist()
+    present = [code for code in used if not is_missing(values[code])]
+    try:
+        present.sort(key=values.__getitem__)
+    except TypeError:
+        present.sort(key=lambda code: _across_types(values[code]))
+    recode = np.full(len(values), len(present), np.int32)
+    recode[present] = np.arange(len(present))
+    missing = [None] if len(present) < len(used) else []
+    return Levels(recode[codes], [values[code] for code in present] + missing)
+
+
+def _small_counts(column: Array) -> Array | None:
+    """The column as indices, if it holds only small whole numbers, which need no sort."""
+    if column.dtype.kind not in "biuf" or not 0 <= column.min() <= column.max() < np.int32(1 << 16):
+        return None
+    whole = column.astype(np.intp, copy=False)
+    return None if column.dtype.kind == "f" and (whole != column).any() else whole
+
+
+def _across_types(value: Any) -> tuple[str, Any]:
+    return ("", value) if isinstance(value, Number) else (type(value).__name__, str(value))
