@@ -1,0 +1,1 @@
+"""Metrics and plots that stay honest when one class is rare."""
