@@ -1,0 +1,46 @@
+"""Small pieces of the sentences that users read."""
+
+from collections.abc import Iterable
+
+_MOST_LISTED = 6
+
+
+def count(number: int, noun: str) -> str:
+    """
+    >>> count(1, "row"), count(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share, never rounded to none or to all.
+
+    >>> percent(0.25), percent(0.0312), percent(0.00004), percent(0.99996)
+    ('25%', '3.1%', '0.004%', '99.996%')
+    """
+    decimals = 0 if 0.1 <= share <= 0.9 or share in (0, 1) else 1
+    while 0 < share < 1 and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{share:.{decimals}%}"
+
+
+def listed(phrases: Iterable[str]) -> str:
+    """
+    >>> listed("ab"), listed("abcdefgh")
+    ('a and b', 'a, b, c, d, e and 3 more')
+    """
+    parts = list(phrases)
+    if len(parts) > _MOST_LISTED:
+        parts[_MOST_LISTED - 1 :] = [f"{len(parts) - _MOST_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def named(noun: str, names: Iterable[object]) -> str:
+    """
+    >>> named("class", [1]), named("column", ["id", "key"])
+    ('class 1', "columns 'id' and 'key'")
+    """
+    quoted = [repr(name) for name in names]
+    plural = "" if len(quoted) == 1 else "es" if noun.endswith("s") else "s"
+    return f"{noun}{plural} {listed(quoted)}"
