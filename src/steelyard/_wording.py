@@ -1,8 +1,20 @@
 """Small pieces of the sentences that users read."""
 
+import re
 from collections.abc import Iterable
 
 _MOST_LISTED = 6
+# Control codes, and the marks that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(value: object) -> str:
+    r"""Return a value as one line of text, with any control code spelled out.
+
+    >>> print(plain("\x1b[31mred\n"))
+    \x1b[31mred\n
+    """
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,230 @@
+"""Finding the rows that SMOTE, or any tool like it, made between two real ones.
+
+Such a row has two neighbours of its class in opposite directions. A sample of each class is probed
+first, and a class is suspected only on evidence that rounding cannot give, and that another class
+does not show. So an untouched table, an integer grid included, costs little and loses no row.
+
+A suspected class is then swept: remove the rows found, and search again among the rest, where
+parents that were hidden behind their offspring have become neighbours. The over-sampler's distance
+is unknown, so the sweep goes through several.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from steelyard._arrays import Floats, Mask, Rows
+from steelyard._folds._samples import spread, subtable
+from steelyard._folds._segments import Cloud, Precision, evidence
+from steelyard._table import Kind, Labels, Table, as_table
+from steelyard.neighbors import nearest
+
+_NEIGHBORS = 24
+_WIDE_NEIGHBORS = 96  # For the last rows, whose parents may be far apart.
+_PROBED = 300
+_FEWEST_LEVELS = 12  # A column with fewer may hold the codes of categories.
+_MOST_COLUMNS = 32
+_CONVINCING = 3.0  # Digits of evidence.
+_QUICK_ROWS = 20_000
+
+
+class Interpolated(NamedTuple):
+    mask: Mask
+    counts: dict[int, int]  # For each class that has any.
+    estimated: list[int]  # The classes that were only sampled: `mask` lacks them.
+
+
+class _Lens(NamedTuple):
+    """One guess at how the over-sampler saw the table."""
+
+    whole_numbers: bool  # Whether it interpolated those too, and did not take them for categories.
+    all_columns: bool  # Whether it chose neighbours by all columns, or by the continuous ones.
+    scale: bool
+    identifiers: bool = False  # Whether it took numbers that name rows for measurements.
+
+
+_LENSES = [
+    _Lens(whole_numbers, *view)
+    for whole_numbers in (True, False)
+    for view in (
+        (True, False, False),
+        (True, True, False),
+        (False, True, False),
+        (True, False, True),
+    )
+]
+
+
+def find_interpolated(
+    table: Table, labels: Labels, patterns: Rows, quick: bool, n_jobs: int | None
+) -> Interpolated:
+    columns = _candidate_columns(table)
+    classes = [
+        _Class(table, labels.rows(code), patterns, columns, n_jobs)
+        for code in range(len(labels.classes))
+    ]
+    mask, counts, estimated = np.zeros(len(table), dtype=bool), {}, []
+    for code, own in enumerate(classes):
+        if _share(own.probed, _CONVINCING) == 0:
+            continue
+        others = [other for other in classes if other is not own]
+        sizeable = [other for other in others if len(other.distinct) >= 100]
+        control = min(
+            sizeable or [max(others, key=lambda other: len(other.distinct))],
+            key=lambda other: _share(other.probed, _CONVINCING),
+        ).probed
+        if _share(own.probed, _CONVINCING) <= 0.02 + 4 * _share(control, _CONVINCING):
+            continue
+        # Once a class is known to be affected, a missed row does more harm than a lost one.
+        threshold = min(_CONVINCING, float(np.quantile(control, 0.99)))
+        if quick and len(own.distinct) > _QUICK_ROWS:
+            counts[code] = round(_share(own.probed, threshold) * len(own.rows))
+            estimated.append(code)
+            continue
+        found = own.rows[np.isin(patterns[own.rows], patterns[own.distinct[own.sweep(threshold)]])]
+        mask[found], counts[code] = True, len(found)
+    return Interpolated(mask, counts, estimated)
+
+
+def _share(weights: Floats, threshold: float) -> float:
+    """The share of rows with more evidence than this, unless they are too few to mean anything."""
+    hits = np.count_nonzero(weights > threshold)
+    return hits / len(weights) if hits >= 3 else 0.0
+
+
+def _distinct_values(values: Floats) -> Floats:
+    return np.unique(values[~np.isnan(values)])
+
+
+def _candidate_columns(table: Table) -> list[int]:
+    """The numeric columns with the most distinct values."""
+    sample = table.numbers(spread(np.arange(len(table)), 5000))
+    places = np.arange(sample.shape[1])
+    if sparse.issparse(sample):
+        stored = np.bincount(sample.indices, minlength=len(places))
+        places = np.argsort(-stored, kind="stable")[: 4 * _MOST_COLUMNS]
+        sample = sample[:, places].toarray()
+    levels = np.array([len(_distinct_values(values)) for values in sample.T])
+    finest = np.argsort(-levels, kind="stable")[:_MOST_COLUMNS]
+    return sorted(table.numeric[places[i]] for i in finest if levels[i] >= _FEWEST_LEVELS)
+
+
+class _Class:
+    """One class's distinct rows. Methods take and give positions in `distinct`."""
+
+    def __init__(
+        self, table: Table, rows: Rows, patterns: Rows, columns: list[int], n_jobs: int | None
+    ) -> None:
+        self.rows = rows
+        self.distinct = rows[np.unique(patterns[rows], return_index=True)[1]]
+        self._table, self._columns, self._n_jobs = table, columns, n_jobs
+
+    @cached_property
+    def _clouds(self) -> dict[bool, Cloud]:
+        """The continuous columns with the whole-numbered ones, and without, where that differs."""
+        # A class's own values show its grid, if it has enough of them.
+        basis = self.distinct if len(self.distinct) >= 200 else np.arange(len(self._table))
+        basis = spread(basis, 50_000)
+        points, slack, scale, fractional = [], [], [], []
+        for column in self._columns:
+            values = self._table.floats(column)
+            if len(seen := _distinct_values(values[basis])) >= _FEWEST_LEVELS:
+                precision = Precision.of(seen)
+                points.append(values[self.distinct])
+                slack.append(precision.slack(points[-1]))
+                scale.append(np.nanstd(values[basis]) + 20 * precision.step)
+                fractional.append(bool((seen % 1).any()))
+        if len(points) < 2:
+            return {}
+        cloud = Cloud(np.stack(points, axis=1), np.stack(slack, axis=1), np.array(scale))
+        if not 2 <= sum(fractional) < len(fractional):
+            return {True: cloud}
+        return {True: cloud, False: Cloud(*(part[..., fractional] for part in cloud))}
+
+    @cached_property
+    def _row_numbers(self) -> list[int]:
+        """The identifier columns that are stored as numbers."""
+        stored = as_table(self._table.take(self.distinct[:50])).numeric
+        return [column for column in stored if self._table.kinds[column] is Kind.IDENTIFIER]
+
+    def _search(self, lens: _Lens, among: Rows, asked: Rows | None, k: int) -> Rows:
+        """The neighbours, out of `among`, of the rows `asked`, or of all."""
+
+        def view(places: Rows) -> Table:
+            if lens.all_columns:
+                as_stored = self._row_numbers if lens.identifiers else ()
+                return subtable(self._table, self.distinct[places], as_stored)
+            return as_table(self._clouds[lens.whole_numbers].points[places])
+
+        queries = None if asked is None else view(asked)
+        # A row that is asked about finds itself too, which does no harm: it has no direction.
+        k = min(k, len(among) - 1) + (asked is not None)
+        found = nearest(view(among), k, queries=queries, scale=lens.scale, n_jobs=self._n_jobs)
+        return among[found[1]]
+
+    def _lenses(self) -> Iterator[_Lens]:
+        width = len(self._table.numeric) + len(self._table.categorical)
+        for lens in _LENSES:
+            if lens.identifiers and not self._row_numbers:
+                continue
+            cloud = self._clouds.get(lens.whole_numbers)
+            if cloud and (lens.all_columns or len(cloud.scale) < width):
+                yield lens
+
+    @cached_property
+    def _probes(self) -> dict[_Lens, Floats]:
+        everything = np.arange(len(self.distinct))
+        if len(everything) < 3 or len(self._columns) < 2:
+            return {}
+        asked = spread(everything, _PROBED)
+        weights, searches = {}, {}
+        for lens in self._lenses():
+            space = lens._replace(whole_numbers=True) if lens.all_columns else lens
+            if space not in searches:
+                searches[space] = self._search(space, everything, asked, _NEIGHBORS)
+            weights[lens] = evidence(self._clouds[lens.whole_numbers], asked, searches[space], 1)
+        return weights
+
+    @cached_property
+    def probed(self) -> Floats:
+        """For a sample of the rows, the most evidence that any lens gives."""
+        return np.max(list(self._probes.values()), axis=0) if self._probes else np.zeros(1)
+
+    def sweep(self, threshold: float) -> Mask:
+        """Mark every row that lies between two others, with more than this evidence."""
+        found = np.zeros(len(self.distinct), dtype=bool)
+        yields = {lens: _share(weights, _CONVINCING) for lens, weights in self._probes.items()}
+        lenses = sorted(yields, key=lambda lens: -yields[lens])
+        # Fewer columns fit by chance more often, so whole numbers count unless they spoil the fit.
+        spoilt = (
+            max(yields[lens] for lens in lenses if lens.whole_numbers) < 0.9 * yields[lenses[0]]
+        )
+        lenses = [lens for lens in lenses if lens.whole_numbers != spoilt]
+        cloud = self._clouds[not spoilt]
+        for k in (_NEIGHBORS, _WIDE_NEIGHBORS):
+            for lens in lenses:
+                while len(left := np.flatnonzero(~found)) > 2:
+                    if len(left) > _QUICK_ROWS and not self._promises(lens, left, k, threshold):
+                        break
+                    neighbors = self._search(lens, left, None, k)
+                    hits = evidence(cloud, left, neighbors, self._n_jobs) > threshold
+                    hits |= _shadows(cloud, left, neighbors[:, 0])
+                    found[left[hits]] = True
+                    if hits.mean() < 0.01:
+                        break
+        return found
+
+    def _promises(self, lens: _Lens, left: Rows, k: int, threshold: float) -> bool:
+        asked = spread(left, 2000)
+        neighbors = self._search(lens, left, asked, k)
+        weights = evidence(self._clouds[lens.whole_numbers], asked, neighbors, self._n_jobs)
+        return _share(weights, threshold) > 0
+
+
+def _shadows(cloud: Cloud, rows: Rows, nearest_rows: Rows) -> Mask:
+    """Mark rows made so close to an earlier one that only rounding tells them apart."""
+    gaps = np.abs(cloud.points[rows] - cloud.points[nearest_rows])
+    return (rows > nearest_rows) & (gaps <= cloud.slack[rows]).all(axis=1)

@@ -1,0 +1,160 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE, RandomOverSampler
+from scipy import sparse
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from steelyard._folds import make_folds, screen
+
+ROWS = 1500
+
+
+def noise(columns=5, rows=ROWS, rare=150, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)), rng.permutation(rows) < rare
+
+
+def coarse(rows=4000, levels=(3, 4, 2), seed=0):
+    """A few small columns whose every combination has a risk of its own."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(levels, size=(rows, len(levels)))
+    risk = (rng.random(levels) ** 4 * 0.6)[tuple(X.T)]
+    return X, rng.random(rows) < risk, risk
+
+
+def codes(screening):
+    return [notice.code for notice in screening.notices()]
+
+
+def cross_validated_auc(X, y, model):
+    return np.mean(
+        [
+            roc_auc_score(y[test], model.fit(X[train], y[train]).predict_proba(X[test])[:, 1])
+            for train, test in make_folds(X, y).splits
+        ]
+    )
+
+
+def assert_only_new_rows_go(screening, real=ROWS, share=0.98):
+    gone = screening.interpolated.mask
+    assert gone[real:].mean() >= share
+    assert gone[:real].sum() <= 3
+
+
+def test_an_untouched_table_loses_nothing():
+    screening = screen(*noise())
+    assert len(screening.rows) == ROWS
+    assert codes(screening) == []
+
+
+@pytest.mark.parametrize("sampler", [None, RandomOverSampler, SMOTE, ADASYN, BorderlineSMOTE])
+def test_over_sampled_noise_scores_as_noise(sampler):
+    X, y = noise()
+    if sampler:
+        X, y = sampler(random_state=0).fit_resample(X, y)
+    assert cross_validated_auc(X, y, KNeighborsClassifier()) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda X: X,
+        lambda X: X.astype(np.float32),
+        lambda X: X.round(3),
+        lambda X: np.char.mod("%.4g", X).astype(float),
+        lambda X: (X * 1000).astype(int),
+        lambda X: X * [1e-6, 1, 1e6, 1, 1] + 1000,
+        sparse.csr_array,
+        pl.from_numpy,
+    ],
+    ids=["exact", "float32", "decimals", "digits", "integers", "rescaled", "sparse", "polars"],
+)
+def test_interpolated_rows_are_found_however_they_were_saved(saved):
+    X, y = SMOTE(random_state=0).fit_resample(*noise())
+    screening = screen(saved(X), y)
+    assert_only_new_rows_go(screening)
+    assert "interpolated_rows" in codes(screening)
+
+
+def test_row_order_does_not_hide_them():
+    X, y = SMOTE(random_state=0).fit_resample(*noise(columns=3))
+    order = np.random.default_rng(0).permutation(len(y))
+    gone = screen(X[order], y[order]).interpolated.mask
+    assert np.array_equal(np.sort(order[gone]), np.arange(ROWS, len(y)))
+
+
+def test_categories_and_gaps_do_not_hide_them():
+    X, y = noise()
+    frame = pd.DataFrame(X).add_prefix("x").assign(shop=np.resize(list("abc"), ROWS))
+    frame, y = SMOTENC(["shop"], random_state=0).fit_resample(frame, y)
+    frame.loc[::50, "x0"] = np.nan
+    assert_only_new_rows_go(screen(frame, y))
+
+
+def test_an_identifier_that_chose_the_neighbours_does_not_hide_them():
+    X, y = noise(rows=4000, rare=800)
+    frame = pd.DataFrame(X).add_prefix("x").assign(customer_id=np.arange(4000) * 7)
+    assert_only_new_rows_go(screen(*SMOTE(random_state=0).fit_resample(frame, y)), real=4000)
+
+
+def test_each_of_many_classes_is_swept():
+    X, _ = noise()
+    y = np.repeat([0, 1, 2], [1200, 200, 100])
+    screening = screen(*SMOTE(random_state=0).fit_resample(X, y))
+    assert screening.interpolated.counts == {1: 1000, 2: 1100}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("columns", [2, 3, 8])
+def test_a_grid_lines_up_by_chance_and_is_left_alone(columns, seed):
+    X, y = noise(columns, seed=seed)
+    assert not screen((X * 4).round(), y).interpolated.counts
+
+
+def test_columns_that_follow_from_each_other_are_left_alone():
+    X, y = noise(columns=1)
+    assert not screen(np.hstack([X, 1.8 * X + 32, X - 273.15]), y).interpolated.counts
+
+
+@pytest.mark.parametrize("name", ["letter_img", "mammography", "thyroid_multi", "telco_churn"])
+def test_real_tables_are_left_alone(shared_data, name):
+    frame = pl.read_parquet(shared_data / "sets" / f"{name}.parquet")
+    screening = screen(frame.drop("target"), frame["target"])
+    assert not screening.interpolated.counts
+    assert not screening.copies.repeated
+
+
+def test_copies_are_found_behind_fresh_identifiers():
+    X, y = RandomOverSampler(random_state=0).fit_resample(*noise())
+    frame = pl.from_numpy(X).with_row_index("id").with_columns(key=pl.format("k{}", "id"))
+    screening = screen(frame, y)
+    assert screening.rows.tolist() == list(range(ROWS))
+    assert screening.identifiers == ["id", "key"]
+    assert screening.copies.repeated == {1: len(y) - ROWS}
+    assert codes(screening) == ["identifier_columns", "oversampled_copies"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("levels", [(2, 2), (3, 4, 2), (5, 5, 4)])
+def test_a_coarse_table_scores_as_its_true_risks_do(levels, seed):
+    X, y, risk = coarse(levels=levels, seed=seed)
+    assert codes(screen(X, y)) == ["natural_repeats"]
+    found = cross_validated_auc(X, y, DecisionTreeClassifier(random_state=0))
+    assert found == pytest.approx(roc_auc_score(y, risk), abs=0.04)
+
+
+def test_over_sampled_coarse_noise_scores_as_noise():
+    X = np.random.default_rng(0).integers(5, size=(3000, 4))
+    X, y = RandomOverSampler(random_state=0).fit_resample(X, np.arange(3000) < 100)
+    assert cross_validated_auc(X, y, DecisionTreeClassifier(random_state=0)) < 0.57
+
+
+def test_a_file_appended_to_itself_is_not_coarse():
+    X, y = noise()
+    screening = screen(np.vstack([X, X]), np.tile(y, 2))
+    assert codes(screening) == ["copies_grouped"]
+    assert screening.surplus == ROWS
