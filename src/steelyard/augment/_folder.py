@@ -1,26 +1,24 @@
 """The folder job, from end to end."""
 
+import hashlib
+import math
 import os
-import shutil
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
 from PIL import Image
 
 from steelyard._checks import check_count, check_number
-from steelyard._table import Labels
-from steelyard._targets import over_targets
-from steelyard._threads import thread_count
 from steelyard.augment import _manifest
 from steelyard.augment._holdout import hold_out
 from steelyard.augment._manifest import Entry
-from steelyard.augment._media import checksum, is_audio
+from steelyard.augment._media import is_audio
 from steelyard.augment._recipes import AUDIO, IMAGE, Settings, Transforms
 from steelyard.augment._sheet import write_contact_sheet
 from steelyard.augment._survey import Listing, Original, list_folder, read_originals
@@ -28,6 +26,8 @@ from steelyard.augment._variants import Maker
 from steelyard.augment._workers import Progress, Workers, silent
 from steelyard.exceptions import InputError
 from steelyard.files._atomic import StrPath, atomic, check_output
+
+_COPY_BYTES = 1 << 18
 
 
 class ClassCounts(NamedTuple):
@@ -88,13 +88,14 @@ def augment_folder(
     """
     _check_shares(ratio, holdout)
     check_count("The seed", seed, 0)
-    output, workers = Path(output), Workers(thread_count(n_jobs), progress)
+    output, workers = Path(output), Workers(n_jobs, progress)
     listing = list_folder(Path(folder))
     menus = [AUDIO if audio else IMAGE for audio in sorted(set(map(is_audio, listing.media)))]
     settings = Settings.checked(menus, transforms, strength, snr)
     _check_output(output, listing, force)
     with _pillow_warnings_handled(), atomic(output) as draft:
         originals = read_originals(listing, workers)
+        workers = replace(workers, cells=fmean(original.cells for original in originals))
         lengths = {original.cells for original in originals if is_audio(original.path)}
         train, test = hold_out(originals, holdout, seed) if holdout else (originals, [])
         split = "train" if holdout else ""
@@ -152,19 +153,19 @@ def _by_class(originals: Sequence[Original]) -> dict[str, list[Original]]:
 
 
 def _wanted(classes: Mapping[str, list[Original]], ratio: float) -> dict[str, int]:
-    names = list(classes)
-    codes = np.repeat(np.arange(len(names)), [len(files) for files in classes.values()])
-    added = over_targets(ratio, Labels(None, codes, np.array(names)))
-    return {names[code]: count for code, count in added.items()}
+    # `over_targets` for a ratio, without the wait for scipy that importing it brings.
+    size = math.floor(round(ratio * max(map(len, classes.values())), 6))
+    return {label: max(0, size - len(files)) for label, files in classes.items()}
 
 
 def _copy(originals: Sequence[Original], draft: Path, split: str, workers: Workers) -> list[Entry]:
     def copy(original: Original) -> Entry:
-        file = split / original.name
-        # Opened by us, so that a full disk is reported as the output's and not the input's.
+        file, digest = split / original.name, hashlib.sha256()
         with original.path.open("rb") as source, (draft / file).open("xb") as target:
-            shutil.copyfileobj(source, target)
-        return Entry(file, original.name, split, checksum(draft / file))
+            while block := source.read(_COPY_BYTES):
+                digest.update(block)
+                target.write(block)
+        return Entry(file, original.name, split, digest.hexdigest())
 
     for parent in {original.name.parent for original in originals}:
         (draft / split / parent).mkdir(parents=True, exist_ok=True)

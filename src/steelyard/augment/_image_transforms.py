@@ -7,6 +7,7 @@ once. Brightness, contrast and colour multiply out to one matrix, so it is round
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,6 +17,7 @@ from steelyard._threads import spans
 from steelyard.augment._recipes import IMAGE, Recipe, Settings
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_TOWARD_GREY = _LUMA[:, None] - np.eye(3)
 _STRIP_CELLS = 1 << 18
 _MEAN_SIDE = 64
 
@@ -47,6 +49,14 @@ class Canvas:
         return float(tones.max()) - float(tones.min()) or self.high - self.low
 
 
+class Axis(NamedTuple):
+    """One row of an affine map."""
+
+    per_x: float
+    per_y: float
+    start: float
+
+
 def draw_recipe(canvas: Canvas, settings: Settings, rng: np.random.Generator) -> Recipe:
     recipe = settings.draw(IMAGE, rng)
     if canvas.tones < 3:
@@ -61,7 +71,8 @@ def draw_recipe(canvas: Canvas, settings: Settings, rng: np.random.Generator) ->
 def transform(canvas: Canvas, recipe: Recipe, rng: np.random.Generator) -> Array:
     """Return new pixels, of the same shape and type."""
     pixels = canvas.pixels
-    moved = _warp(pixels, _affine(recipe, *pixels.shape[:2]), canvas.alpha)
+    across, down = _affine(recipe, *pixels.shape[:2])
+    moved = _warp(pixels, across, down, canvas.alpha)
     matrix, offset = _toning(canvas, recipe)
     deviation = recipe["noise"] * canvas.spread if "noise" in recipe else 0
     result = np.empty(pixels.shape, pixels.dtype)
@@ -84,30 +95,40 @@ def _rounded(values: Array, canvas: Canvas) -> Array:
     return values.clip(canvas.low, canvas.high, out=values)
 
 
-def _affine(recipe: Recipe, height: int, width: int) -> Array:
-    """The 2 x 3 map from a position (x, y) in the new picture to its place in the source."""
-    size = np.array([width, height])
-    shift = np.array([recipe.get("shift_x", 0), recipe.get("shift_y", 0)])
-    crop = np.array([recipe.get("crop_x", 0), recipe.get("crop_y", 0)])
-    mirror = np.array([-1 if name in recipe else 1 for name in ("flip", "vertical_flip")])
-    angle = math.radians(recipe.get("rotation", 0))
-    cos, sin = math.cos(angle), math.sin(angle)
-    turn = mirror[:, None] * np.array([[cos, -sin], [sin, cos]]) / recipe.get("scale", 1)
-    linear = turn * (1 - abs(crop))
-    centre = size / 2 + turn @ (size * (crop / 2 - shift))
-    return np.column_stack([linear, centre - linear @ size / 2])
+def _affine(recipe: Recipe, height: int, width: int) -> list[Axis]:
+    """Where the new picture's point (x, y) lies in the source."""
+    crop_x, crop_y = recipe.get("crop_x", 0), recipe.get("crop_y", 0)
+    kept_x, kept_y = 1 - abs(crop_x), 1 - abs(crop_y)
+    # The new picture's corner, measured from its centre before turning and scaling.
+    x = width * ((crop_x - kept_x) / 2 - recipe.get("shift_x", 0))
+    y = height * ((crop_y - kept_y) / 2 - recipe.get("shift_y", 0))
+    angle, scale = math.radians(recipe.get("rotation", 0)), recipe.get("scale", 1)
+    cos, sin = math.cos(angle) / scale, math.sin(angle) / scale
+    across = (-cos, sin) if "flip" in recipe else (cos, -sin)
+    down = (-sin, -cos) if "vertical_flip" in recipe else (sin, cos)
+    return [
+        Axis(a * kept_x, b * kept_y, side / 2 + a * x + b * y)
+        for (a, b), side in [(across, width), (down, height)]
+    ]
 
 
-def _warp(pixels: Array, affine: Array, alpha: bool) -> Array:
-    if affine.tolist() == [[1, 0, 0], [0, 1, 0]]:
+def _overhang(axis: Axis, height: int, width: int, side: int) -> tuple[int, int]:
+    """How far the new picture reaches before and past the source, along one of its sides."""
+    corners = [
+        axis.per_x * x + axis.per_y * y + axis.start for x in (0, width) for y in (0, height)
+    ]
+    return max(0, math.ceil(-min(corners))), max(0, math.ceil(max(corners) - side))
+
+
+def _warp(pixels: Array, across: Axis, down: Axis, alpha: bool) -> Array:
+    if (across, down) == ((1, 0, 0), (0, 1, 0)):
         return pixels
     height, width, channels = pixels.shape
+    left, right = _overhang(across, height, width, width)
+    top, bottom = _overhang(down, height, width, height)
     # Edge pixels fill what comes into view: black corners would give the rare class away.
-    corners = affine @ [[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]]
-    left, top = np.ceil(-corners.min(axis=1)).clip(0).astype(int)
-    right, bottom = np.ceil(corners.max(axis=1) - (width, height)).clip(0).astype(int)
     padded = np.pad(pixels, [(top, bottom), (left, right), (0, 0)], mode="edge")
-    terms = (affine + np.array([[0, 0, left], [0, 0, top]])).ravel().tolist()
+    terms = (*across[:2], across.start + left, *down[:2], down.start + top)
 
     def resample(plane: Array) -> Array:
         image = Image.fromarray(plane)
@@ -128,7 +149,7 @@ def _toning(canvas: Canvas, recipe: Recipe) -> tuple[Array, float]:
     brightness, contrast = recipe.get("brightness", 1), recipe.get("contrast", 1)
     matrix = np.eye(canvas.pixels.shape[2], dtype=np.float32)
     if "colour" in recipe and canvas.tones >= 3:
-        matrix[:3, :3] = recipe["colour"] * np.eye(3) + (1 - recipe["colour"]) * _LUMA[:, None]
+        matrix[:3, :3] += (1 - recipe["colour"]) * _TOWARD_GREY
     matrix[: canvas.tones] *= brightness * contrast
     return matrix, brightness * (1 - contrast) * canvas.mean
 

@@ -1,6 +1,7 @@
 """The list of output files. It also proves which files a later run may replace."""
 
 import csv
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -9,7 +10,6 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
 from steelyard._wording import listed
-from steelyard.augment._media import checksum
 from steelyard.exceptions import InputError
 
 MANIFEST = "manifest.csv"
@@ -89,7 +89,7 @@ def check_replaceable(folder: Path) -> None:
             return SHEET_MARK.encode() in path.read_bytes()
         if str(name) == MANIFEST or path.name in _FILE_BROWSER_CACHES:
             return bool(ours)
-        return _path_cell(name) in ours and ours[_path_cell(name)] == checksum(path)
+        return _path_cell(name) in ours and ours[_path_cell(name)] == _checksum(path)
 
     if others := sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if not is_ours(p)):
         raise InputError(
@@ -107,3 +107,8 @@ def _read_checksums(folder: Path) -> dict[str, str]:
         if rows.fieldnames == _COLUMNS:
             return {row["file"]: row["sha256"] for row in rows}
     return {}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

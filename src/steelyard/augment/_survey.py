@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
@@ -92,7 +92,10 @@ def read_originals(listing: Listing, workers: Workers) -> list[Original]:
             return f"Skipped {name}: {cause(error)}."
         return Original(path, name, media.fingerprint, media.cells)
 
-    results = workers.map("Reading", inspect, listing.media)
+    first = inspect(listing.media[0])
+    if isinstance(first, Original):
+        workers = replace(workers, cells=first.cells)
+    results = [first, *workers.map("Reading", inspect, listing.media[1:])]
     for problem in results:
         if isinstance(problem, str):
             warn(problem)

@@ -1,12 +1,13 @@
 """Spreading files over threads. Pillow, libsndfile, zlib and numpy all release the GIL."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from steelyard._threads import spans
+from steelyard._threads import spans, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,6 +15,7 @@ Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 _MOST_IN_A_BATCH = 16
 _BATCHES_PER_THREAD = 32
+_THREADED_CELLS = 16_000
 
 
 @contextmanager
@@ -23,8 +25,17 @@ def silent(stage: str) -> Iterator[Callable[[int, int], None]]:
 
 @dataclass(frozen=True)
 class Workers:
-    threads: int
-    progress: Progress
+    """`cells` is how many values a typical picture or recording holds."""
+
+    n_jobs: int | None
+    progress: Progress = silent
+    cells: float = math.inf
+
+    @property
+    def threads(self) -> int:
+        # Work on thumbnails is mostly Python's own, which a second thread only slows down.
+        small = self.n_jobs is None and self.cells < _THREADED_CELLS
+        return 1 if small else thread_count(self.n_jobs)
 
     def map(
         self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
