@@ -11,7 +11,9 @@ _HOMES = {
     "balance": "strategies",
     "compare": "comparison",
     "diagnose": "diagnosis",
+    "evaluate": "metrics",
     "load": "auto",
+    "merge_rare_classes": "datasets",
     "read_table": "files",
     "save": "auto",
 }

@@ -6,9 +6,24 @@ from typing import Any
 from numba import njit
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first call, release the GIL, and cache on disk where there is a place to."""
     try:
-        return njit(function, nogil=True, cache=True, error_model="numpy")
+        return njit(function, nogil=True, cache=True, error_model="numpy", **options)
     except RuntimeError:  # A read-only install, and a read-only home as well.
-        return njit(function, nogil=True, error_model="numpy")
+        return njit(function, nogil=True, error_model="numpy", **options)
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return kernel(function, _nrt=False)
+
+
+def subroutine(function: Callable[..., Any], inline: bool = False) -> Any:
+    """A part of lean kernels. Python cannot call it, which makes it quicker to compile."""
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return njit(function, error_model="numpy", forceinline=inline, **bare)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    return subroutine(function, inline=True)

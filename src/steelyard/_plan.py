@@ -17,8 +17,8 @@ from steelyard._arrays import Floats, Rows
 class Interpolated:
     """New rows, each `step` of the way from its `source` row to its `neighbor` row.
 
-    `donors` maps a categorical column to the rows whose levels the new rows take; in any other
-    such column the nearer parent gives the level. A step outside 0 to 1 needs a `pool`: the rows
+    `donors` maps a column to the rows whose levels the new rows take; in any other categorical
+    column the nearer parent gives the level. A step outside 0 to 1 needs a `pool`: the rows
     whose range bounds the new integers and dates.
     """
 

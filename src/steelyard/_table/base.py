@@ -194,7 +194,9 @@ class Table(ABC):
         """Carry out a plan, in the user's own kind of container."""
         renumber = plan.adds_rows(len(self))
         if blocks := [block for block in plan.blocks if len(block.source)]:
-            built = self._with_new_rows(plan.kept, blocks)
+            donated = [column for block in blocks for column in block.donors]
+            view = self.with_categories(donated) if donated else self
+            built = view._with_new_rows(plan.kept, blocks)
         else:
             built = self.take_from(self.native, plan.kept, renumber)
         return built if plan.order is None else self.take_from(built, plan.order, renumber)
@@ -202,7 +204,8 @@ class Table(ABC):
     def _donors(self, column: int, block: Block) -> Rows:
         if self.kinds[column] is Kind.IDENTIFIER:
             return block.source
-        return block.donors[column] if column in block.donors else block.nearer
+        donors = block.donors.get(column)
+        return block.nearer if donors is None else donors
 
     def _new_columns(self, block: Block) -> list[tuple[Array | None, Mask | None, Rows]]:
         """For each column: its new values, which of them to copy instead, and the rows to copy.

@@ -10,6 +10,7 @@ from steelyard._arrays import Array, Rows
 from steelyard._table.containers import (
     as_table,
     count_rows,
+    from_plain,
     is_frame,
     is_instance,
     is_series,
@@ -22,7 +23,7 @@ _FEW_CLASSES = 20
 
 
 class Labels:
-    """`classes[codes[row]]` is a row's label. Classes are sorted; `native` is what the user gave."""
+    """`classes[codes[row]]` is a row's label. Classes are sorted; `native` is the user's `y`."""
 
     def __init__(self, native: Any, codes: Array, classes: Array) -> None:
         self.native = native
@@ -44,6 +45,10 @@ class Labels:
         """Each class's place by size, largest first: an order that renaming does not change."""
         return np.argsort(np.argsort(-self.counts, kind="stable"))
 
+    def targets_for(self, model: Any) -> Array:
+        """What to fit a model on: ranks, unless it is the user's, which may name the classes."""
+        return self.ranks[self.codes] if model is None else self.values
+
     def rows(self, code: int) -> Rows:
         return np.flatnonzero(self.codes == code)
 
@@ -61,6 +66,12 @@ class Labels:
 
     def take(self, rows: Rows) -> Any:
         return take_rows(self.native, rows)
+
+    def like(self, values: Array) -> Any:
+        """Put labels in the form that the user's have: the same container, one-hot if those are."""
+        if len(shape := np.shape(self.native)) == 2:
+            values = values[:, None] if shape[1] == 1 else np.eye(shape[1], dtype=int)[values]
+        return from_plain(values, self.native)
 
 
 def as_labels(y: Any, rows: int | None = None) -> Labels:

@@ -97,6 +97,8 @@ def hash_rows(matrix: Matrix, first_column: int = 0) -> Array:
         np.cumsum(_hash_cells(matrix.data) * factors[matrix.indices], out=running[1:])
         return np.diff(running[matrix.indptr])
     hashes = np.zeros(len(matrix), np.uint64)
+    if not matrix.size:
+        return hashes
 
     def fill(part: slice) -> None:
         for span in row_spans(matrix[part].shape):

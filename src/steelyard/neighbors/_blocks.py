@@ -1,0 +1,86 @@
+"""The search in plain numpy and scipy: for small input, which should not wait for numba to load,
+and for very sparse input.
+
+A matrix product gives every distance to within a known margin. The few pairs that this cannot
+rule out are then measured exactly.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from steelyard._arrays import Array, Floats, Matrix, Rows, row_spans
+from steelyard._threads import map_threads
+from steelyard.neighbors._space import Space
+
+_BLOCK_PAIRS = 1 << 17
+_SPARSE_BLOCK_PAIRS = 1 << 21
+_BUNDLES_PER_NEIGHBOUR = 8
+
+
+def search_blocks(
+    space: Space, queries: Rows, among: Rows, k: int, sign: int, n_jobs: int | None
+) -> tuple[Floats, Rows]:
+    is_sparse = sparse.issparse(space.numbers)
+    centre = None if is_sparse else space.numbers[among[len(among) // 2]].astype(np.float64)
+    points, norms = _embed(space, among, centre)
+    asking, asking_norms = (points, norms) if queries is among else _embed(space, queries, centre)
+    error = 4 * (space.numbers.shape[1] + space.codes.shape[1] + 4) * np.finfo(np.float64).eps
+    margins = error * (asking_norms + norms.max() + space.penalty * space.codes.shape[1])
+    asking = asking * (-2.0 * sign)
+    transposed = points.T.tocsr() if is_sparse else points.T
+    levels = np.ascontiguousarray(space.codes[among].T)
+
+    def shortlist(span: slice) -> Rows:
+        # Each query's own norm is left out, since it does not change the order.
+        scores = asking[span] @ transposed
+        scores = scores.toarray() if is_sparse else scores
+        scores += sign * norms
+        if len(levels):
+            scores += sign * space.penalty * _mismatches(space.codes[queries[span]], levels)
+        limits = _kth_or_more(scores, k) + margins[span]
+        if space.group > 1:  # The true distance is up to `group` times the Euclidean one.
+            limits += (space.group - 1) * (limits + asking_norms[span])
+        return np.flatnonzero(scores <= (limits + margins[span])[:, None]) + span.start * len(among)
+
+    def search(spans: list[slice]) -> tuple[Floats, Rows]:
+        asker, found = np.divmod(np.concatenate([shortlist(span) for span in spans]), len(among))
+        squared = space.squared(queries[asker], among[found])
+        order = np.lexsort((sign * squared, asker))  # Stable, so ties stay in the rows' order.
+        starts = np.searchsorted(asker, np.arange(spans[0].start, spans[-1].stop))
+        best = order[starts[:, None] + np.arange(k)]
+        return squared[best], among[found[best]]
+
+    spans = row_spans(
+        (len(queries), len(among)), _SPARSE_BLOCK_PAIRS if is_sparse else _BLOCK_PAIRS
+    )
+    step = 1 if is_sparse else 8
+    batches = [spans[start : start + step] for start in range(0, len(spans), step)]
+    # The dense product has threads of its own.
+    squared, rows = zip(*map_threads(search, batches, n_jobs if is_sparse else 1), strict=True)
+    return np.concatenate(squared), np.concatenate(rows)
+
+
+def _embed(space: Space, rows: Rows, centre: Floats | None) -> tuple[Matrix, Floats]:
+    """The weighted points, and their squared norms."""
+    if centre is None:
+        points = space.numbers[rows].astype(np.float64, copy=False)
+        points.data *= space.weights[points.indices]
+        return points, points.multiply(points).sum(axis=1)
+    points = space.numbers[rows] - centre
+    points *= space.weights
+    return points, np.einsum("ij,ij->i", points, points)
+
+
+def _mismatches(codes: Array, levels: Array) -> Array:
+    counts = np.zeros((len(codes), levels.shape[1]), np.min_scalar_type(len(levels)))
+    for own, others in zip(codes.T, levels, strict=True):
+        counts += own[:, None] != others
+    return counts
+
+
+def _kth_or_more(scores: Floats, k: int) -> Floats:
+    """A close upper bound on each row's k-th least score: the k-th least of bundles' minima."""
+    bundles = max(64, _BUNDLES_PER_NEIGHBOUR * k)
+    if (depth := scores.shape[1] // bundles) > 1:
+        scores = scores[:, : depth * bundles].reshape(-1, depth, bundles).min(axis=1)
+    return np.partition(scores, k - 1, axis=1)[:, k - 1]

@@ -1,0 +1,113 @@
+"""Exact search among some of a space's points, by whichever route is quickest."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from steelyard._arrays import Floats, Rows, ranks_within
+from steelyard.neighbors._blocks import search_blocks
+from steelyard.neighbors._copies import group_copies, has_many_copies
+from steelyard.neighbors._estimator import search_with
+from steelyard.neighbors._space import Space
+
+_PAIRS_WORTH_COMPILING = 3e7
+_DENSE_ENOUGH = 0.02
+
+
+@dataclass
+class Search:
+    """A space, and how to search it: on `n_jobs` threads, or through the user's `estimator`."""
+
+    space: Space
+    n_jobs: int | None = None
+    estimator: Any = None
+
+    pairs_so_far: ClassVar[float] = 0
+    """numpy serves a process until the time that it has lost would have loaded the kernels."""
+
+    def among(self, rows: Rows | None = None) -> "Index":
+        """An index of these rows, which must ascend."""
+        return Index(self, np.arange(len(self.space)) if rows is None else rows)
+
+    def nearest(
+        self, queries: Rows, among: Rows, k: int, *, farthest: bool = False
+    ) -> tuple[Floats, Rows]:
+        """`Index.nearest`, without comparing identical points again and again."""
+        asked, back = queries, None
+        if has_many_copies(self.space, queries):
+            order, starts = group_copies(self.space, queries)
+            asked, back = queries[order[starts]], np.empty(len(queries), np.intp)
+            back[order] = np.cumsum(starts) - 1
+        if back is not None if among is queries else has_many_copies(self.space, among):
+            if among is not queries:
+                order, starts = group_copies(self.space, among)
+            # Ties go to the earlier row, so only the first k copies can ever be found.
+            place = ranks_within(np.diff(np.flatnonzero(starts), append=len(starts)))
+            among = among[np.sort(order[place < k])]
+        squared, found = self.among(among).nearest(asked, k, farthest=farthest)
+        return (squared, found) if back is None else (squared[back], found[back])
+
+    def neighbours(self, queries: Rows, among: Rows, k: int) -> tuple[Floats, Rows]:
+        """The k nearest rows to each query, other than itself."""
+        squared, found = self.nearest(queries, among, k + 1)
+        if (found[:, 0] == queries).all():
+            return squared[:, 1:], found[:, 1:]
+        itself = found == queries[:, None]
+        itself[:, -1] |= ~itself.any(axis=1)
+        return squared[~itself].reshape(-1, k), found[~itself].reshape(-1, k)
+
+    def lengths(self, squared: Floats) -> Floats:
+        return self.space.lengths(squared) if self.estimator is None else np.sqrt(squared)
+
+    def is_compiled_for(self, pairs: float) -> bool:
+        numbers = self.space.numbers
+        if sparse.issparse(numbers) and numbers.nnz < _DENSE_ENOUGH * np.prod(numbers.shape):
+            return False
+        return self.estimator is None and Search.pairs_so_far + pairs > _PAIRS_WORTH_COMPILING
+
+    @cached_property
+    def dense_space(self) -> Space:
+        numbers = self.space.numbers
+        return replace(
+            self.space, numbers=numbers.toarray() if sparse.issparse(numbers) else numbers
+        )
+
+
+class Index:
+    """Answers are squared distances and rows, nearest first. Of tied rows the earlier is nearer."""
+
+    def __init__(self, search: Search, rows: Rows) -> None:
+        self.search = search
+        self.rows = rows
+        self._compiled: Any = None
+
+    def nearest(self, queries: Rows, k: int, *, farthest: bool = False) -> tuple[Floats, Rows]:
+        return self._find(queries, k, -1 if farthest else 1, None)
+
+    def within(self, queries: Rows, k: int, radii: Floats) -> tuple[Floats, Rows]:
+        """Any k rows strictly inside each squared radius, which lets the search stop early.
+
+        Where there are not that many, the nearest up to the radius; then infinite distances.
+        """
+        squared, found = self._find(queries, k, 1, radii)
+        squared[squared > radii[:, None]] = np.inf
+        return squared, found
+
+    def _find(self, queries: Rows, k: int, sign: int, radii: Floats | None) -> tuple[Floats, Rows]:
+        search, pairs = self.search, len(queries) * len(self.rows)
+        if not len(queries):
+            return np.empty((0, k)), np.empty((0, k), np.intp)
+        if search.estimator is not None:
+            return search_with(search.estimator, search.space, queries, self.rows, k, sign)
+        is_compiled = search.is_compiled_for(pairs)
+        Search.pairs_so_far += pairs
+        if not is_compiled:
+            return search_blocks(search.space, queries, self.rows, k, sign, search.n_jobs)
+        if self._compiled is None or self._compiled.sign != sign:
+            from steelyard.neighbors._compiled import CompiledIndex
+
+            self._compiled = CompiledIndex(search.dense_space, self.rows, sign, search.n_jobs)
+        return self._compiled.find(queries, k, radii)

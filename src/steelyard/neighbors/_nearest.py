@@ -1,0 +1,95 @@
+"""The public search."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from steelyard._arrays import Array, Floats, Matrix, Rows
+from steelyard._checks import check_count
+from steelyard._table import Kind, Table, as_table
+from steelyard._table.containers import is_frame
+from steelyard._threads import thread_count
+from steelyard.exceptions import InputError
+from steelyard.neighbors._index import Search
+from steelyard.neighbors._space import space_like, space_of
+
+
+def nearest(
+    X: Any, k: int = 5, queries: Any = None, *, scale: bool = False, n_jobs: int | None = None
+) -> tuple[Floats, Rows]:
+    """Find each row's k nearest rows, exactly.
+
+    Distance is Euclidean. A missing number counts as its column's mean, dates and durations are
+    standardised, and a differing category costs the median deviation of the numeric columns. Of
+    two rows at the same distance, the earlier comes first.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame
+        The rows to search among.
+    k : int
+        How many neighbours to find.
+    queries : array, sparse matrix or data frame, optional
+        Rows with the columns of `X`. By default each row of `X` asks, and never finds itself.
+    scale : bool
+        Whether to divide each numeric column by its standard deviation in `X`.
+    n_jobs : int, optional
+        Threads to use. By default, the free cores.
+
+    Returns
+    -------
+    distances, indices : ndarray of shape (n_queries, k)
+        Nearest first. Indices are positions in `X`.
+
+    Examples
+    --------
+    >>> distances, indices = nearest([[0, 0], [3, 4], [3, 5]], k=1)
+    >>> distances.ravel().tolist(), indices.ravel().tolist()
+    ([5.0, 1.0, 1.0], [1, 2, 1])
+    """
+    table, k = as_table(X), check_count("k", k)
+    thread_count(n_jobs)
+    table.refuse_infinity()
+    rows = np.arange(len(table))
+    if k > (available := len(table) - (queries is None)):
+        raise InputError(f"k is {k}, but only {available} rows can be neighbours. Ask for fewer.")
+    if queries is None:
+        search = Search(space_of(table, scale=scale), n_jobs)
+        squared, found = search.neighbours(rows, rows, k)
+    else:
+        asking = _aligned(as_table(queries), table)
+        asking.refuse_infinity()
+        numbers = _stacked(table.numbers(), asking.numbers())
+        codes = np.concatenate([table.codes(), _recoded(asking, table)])
+        search = Search(space_like(table, numbers, codes, scale=scale), n_jobs)
+        squared, found = search.nearest(len(table) + np.arange(len(asking)), rows, k)
+    return search.lengths(squared), np.ascontiguousarray(found)
+
+
+def _aligned(queries: Table, table: Table) -> Table:
+    """View the queries with the table's kinds of column."""
+    if queries.shape[1] != table.shape[1]:
+        raise InputError(f"X has {table.shape[1]} columns, but queries has {queries.shape[1]}.")
+    if is_frame(queries.native) and is_frame(table.native) and queries.names != table.names:
+        raise InputError("queries must have the same column names as X, in the same order.")
+    for column in table.numeric:
+        if queries.kinds[column] is Kind.CATEGORY:
+            raise InputError(f"Column {table.names[column]!r} is numeric in X, but not in queries.")
+    return queries.with_kinds({column: table.kinds[column] for column in table.copied})
+
+
+def _stacked(first: Matrix, second: Matrix) -> Matrix:
+    if sparse.issparse(first):
+        return sparse.vstack([first, sparse.csr_array(second)], format="csr")
+    return np.concatenate([first, second.toarray() if sparse.issparse(second) else second])
+
+
+def _recoded(queries: Table, table: Table) -> Array:
+    """The queries' levels in the table's codes. A level that the table lacks matches none."""
+    codes = queries.codes()
+    for place, column in enumerate(table.categorical):
+        known = {value: code for code, value in enumerate(table.levels(column).values)}
+        recode = [known.get(value, len(known)) for value in queries.levels(column).values]
+        codes[:, place] = np.take(recode, codes[:, place])
+    return codes

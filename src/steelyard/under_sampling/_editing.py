@@ -1,0 +1,69 @@
+"""Wilson's editing: finding the points whose neighbours vote against them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from steelyard._arrays import Mask, Rows
+from steelyard.neighbors import TOLERANCE, Crowd
+
+_WORTH_A_SHORTCUT = 2000
+_FEW_ENEMIES = 0.25
+
+
+class Verdicts(NamedTuple):
+    """Which points must go. A point's verdict stands for as long as its `witnesses` stay."""
+
+    points: Rows
+    go: Mask
+    witnesses: Rows
+
+
+def judge(crowd: Crowd, asking: Rows, k: int, kind: str) -> list[Verdicts]:
+    """Under "all", a point goes if other classes hold half a vote; under "mode", if one wins."""
+    verdicts = []
+    present = crowd.points()
+    largest = np.bincount(crowd.classes[present]).argmax()
+    own, enemies = (present[(crowd.classes[present] == largest) == same] for same in (True, False))
+    common = crowd.classes[asking] == largest
+    if (
+        len(enemies) < _FEW_ENEMIES * len(own)
+        and common.sum() > _WORTH_A_SHORTCUT
+        and crowd.search.estimator is None
+    ):
+        quick, unsettled = _by_nearest_enemy(crowd, asking[common], own, enemies, k, kind)
+        verdicts.append(quick)
+        asking = np.r_[asking[~common], unsettled]
+    return [*verdicts, *_by_vote(crowd, asking, k, kind)]
+
+
+def condemned(verdicts: list[Verdicts]) -> Rows:
+    return np.concatenate([np.empty(0, np.intp), *(each.points[each.go] for each in verdicts)])
+
+
+def _by_vote(crowd: Crowd, asking: Rows, k: int, kind: str) -> Iterator[Verdicts]:
+    for ballots in crowd.ballots(asking, k):
+        points = asking[ballots.places]
+        if kind == "all":
+            go = crowd.votes_against(asking, ballots) >= 0.5 - TOLERANCE
+        else:
+            go = crowd.outvoted(asking, ballots)
+        yield Verdicts(points, go, np.where(ballots.votes > 0, ballots.voters, points[:, None]))
+
+
+def _by_nearest_enemy(
+    crowd: Crowd, asking: Rows, own: Rows, enemies: Rows, k: int, kind: str
+) -> tuple[Verdicts, Rows]:
+    """Settle most points by asking less: are k rows of their class nearer than any enemy?
+
+    Any k will do, so the search stops early. Returns the points that still need a vote too.
+    """
+    radii = crowd.search.among(enemies).nearest(asking, 1)[0]
+    squared, found = crowd.search.among(own).within(asking, k + 1, radii[:, 0])
+    rows = crowd.copies[found] - (found == asking[:, None])
+    stay = np.einsum("ij,ij->i", rows, squared < radii) >= k
+    go = (np.einsum("ij,ij->i", rows, squared <= radii) < k) & (kind == "all")
+    settled = stay | go
+    witnesses = np.where(squared < radii, found, asking[:, None])
+    return Verdicts(asking[settled], go[settled], witnesses[settled]), asking[~settled]
