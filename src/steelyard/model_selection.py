@@ -4,17 +4,153 @@ The groups that weigh most are placed one at a time, each where it leaves the cl
 The many light ones then top the folds up, a class at a time from the rarest, in one step each.
 """
 
-from typing import Any
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import BaseCrossValidator, cross_val_predict
 from sklearn.utils import check_random_state
 
-from steelyard.exceptions import InputError
+from steelyard._checks import check_choice, check_count
+from steelyard._table import Labels, as_labels, count_rows
+from steelyard._table.labels import _levels
+from steelyard._wording import count
+from steelyard.exceptions import InputError, SteelyardWarning
+
+__all__ = ["GroupedStratifiedKFold", "InstanceHardnessCV"]
 
 Ints = NDArray[np.intp]
 
 _PLACED_SINGLY = 2000
+
+
+class GroupedStratifiedKFold(BaseCrossValidator):
+    """Folds with even shares of each class, in which the rows of a group stay together.
+
+    Parameters
+    ----------
+    n_splits : int
+    shuffle : bool
+        Deal equal groups at random, and not in their sorted order.
+    random_state : int, RandomState or None
+    on_missing : "warn" or "raise"
+        What to do when a fold would have no row of some class.
+
+    Examples
+    --------
+    >>> y, patients = [0, 0, 1, 0, 0, 1], ["a", "a", "a", "b", "c", "c"]
+    >>> [test.tolist() for _, test in GroupedStratifiedKFold(2).split(y, y, patients)]
+    [[0, 1, 2], [3, 4, 5]]
+    """
+
+    # With metadata routing on, scikit-learn passes groups only to splitters that ask.
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        shuffle: bool = True,
+        random_state: Any = 0,
+        on_missing: str = "warn",
+    ) -> None:
+        self.n_splits = check_count("n_splits", n_splits, 2)
+        self.shuffle = shuffle
+        self.random_state = random_state
+        check_choice("on_missing", on_missing, ("warn", "raise"))
+        self.on_missing = on_missing
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """Return each fold's training and test rows. Without `groups`, each row is its own."""
+        labels = as_labels(y, None if X is None else count_rows(X))
+        units = group_codes(groups, len(labels))
+        folds = assign_folds(
+            labels.codes, units, self.n_splits, shuffle=self.shuffle, random_state=self.random_state
+        )
+        if message := _missing_class(labels, units, folds, self.n_splits):
+            if self.on_missing == "raise":
+                raise InputError(message)
+            warnings.warn(message, SteelyardWarning, stacklevel=2)
+        return splits_of(folds)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+
+class InstanceHardnessCV(BaseCrossValidator):
+    """Folds with even shares of each class's hard and easy rows, so that their scores vary less.
+
+    Parameters
+    ----------
+    estimator : classifier with predict_proba
+        Its out-of-fold probabilities say how hard each row is.
+    n_splits : int
+    pos_label : label, optional
+        Of two classes, the one whose probability orders the rows: by default the second. With
+        more classes, each row's own.
+    """
+
+    def __init__(self, estimator: Any, *, n_splits: int = 5, pos_label: Any = None) -> None:
+        self.estimator = estimator
+        self.n_splits = check_count("n_splits", n_splits, 2)
+        self.pos_label = pos_label
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """Return each fold's training and test rows."""
+        if groups is not None:
+            warnings.warn(
+                "The groups parameter is ignored by InstanceHardnessCV. To keep groups together, "
+                "use GroupedStratifiedKFold.",
+                SteelyardWarning,
+                stacklevel=2,
+            )
+        labels = as_labels(y, count_rows(X))
+        column = 1 if self.pos_label is None else labels.code(self.pos_label)
+        probabilities = cross_val_predict(
+            self.estimator, X, labels.values, cv=self.n_splits, method="predict_proba"
+        )
+        columns = labels.codes if len(labels.classes) > 2 else column
+        order = np.lexsort((probabilities[np.arange(len(labels)), columns], labels.codes))
+        return splits_of(np.argsort(order) % self.n_splits)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+
+def splits_of(folds: Ints) -> Iterator[tuple[Ints, Ints]]:
+    for fold in range(folds.max() + 1):
+        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def _missing_class(labels: Labels, groups: Ints | None, folds: Ints, n_splits: int) -> str | None:
+    empty = (_cross_count(folds, labels.codes, n_splits, len(labels.classes)) == 0).sum(axis=0)
+    if not empty.any():
+        return None
+    code = int(empty.argmax())
+    found = count(labels.counts[code], "row")
+    if groups is not None:
+        found += f" in {count(len(np.unique(groups[labels.rows(code)])), 'group')}"
+    reached = n_splits - empty[code]
+    fix = f"Use n_splits={reached}" if reached > 1 else "Collect more of it"
+    return (
+        f"{empty[code]} of the {n_splits} folds would have no row of class {labels.name(code)!r}, "
+        f"which has {found}. {fix}, or score the pooled predictions of all folds."
+    )
+
+
+def group_codes(groups: Any, rows: int) -> Ints | None:
+    """Code a column of groups. A row whose group is missing is tied to no other."""
+    if groups is None:
+        return None
+    if isinstance(groups, str) or not hasattr(groups, "__len__") or count_rows(groups) != rows:
+        raise InputError(f"groups needs one value for each of the {rows:,} rows.")
+    codes, values = _levels(groups)
+    alone = codes == (len(values) - 1 if values[-1] is None else -1)
+    return codes + np.where(alone, alone.cumsum() - 1, 0)
 
 
 def assign_folds(
