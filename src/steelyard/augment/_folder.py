@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from steelyard._atomic import StrPath, atomic, check_output
 from steelyard._checks import check_count, check_number
 from steelyard.augment import _manifest
 from steelyard.augment._holdout import hold_out
@@ -25,7 +26,6 @@ from steelyard.augment._survey import Listing, Original, list_folder, read_origi
 from steelyard.augment._variants import Maker
 from steelyard.augment._workers import Progress, Workers, silent
 from steelyard.exceptions import InputError
-from steelyard.files._atomic import StrPath, atomic, check_output
 
 _COPY_BYTES = 1 << 18
 

@@ -58,6 +58,9 @@ def _reading_options(
     separator: Annotated[
         str | None, Option(metavar="CHARACTER", help="What separates cells, or 'tab' or 'space'.")
     ] = None,
+    quote: Annotated[
+        str | None, Option(metavar="CHARACTER", help="What encloses cells, or 'none'.")
+    ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The text encoding, such as cp1252.")
     ] = None,
@@ -71,6 +74,10 @@ def _reading_options(
     missing: Annotated[
         list[str] | None,
         Option(metavar="TEXT", help="One more spelling of a missing value. May be repeated."),
+    ] = None,
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column to read as text. May be repeated."),
     ] = None,
     keep_case: Annotated[
         bool, Option("--keep-case", help="Keep labels such as Yes and yes apart.")

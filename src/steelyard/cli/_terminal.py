@@ -4,28 +4,18 @@ Whatever passes through here is shown as text: never as markup, and never as a c
 """
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from steelyard._wording import plain as plain
+
 if TYPE_CHECKING:
     from rich.console import Console
 
-# Control codes, and the marks that reorder the text around them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SECONDS_BETWEEN_LOG_LINES = 10
-
-
-def plain(value: object) -> str:
-    r"""Return a value as one line of text, with any control code spelled out.
-
-    >>> print(plain("\x1b[31mred\n"))
-    \x1b[31mred\n
-    """
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
 
 
 def console(stderr: bool = False) -> "Console":

@@ -1,66 +1,119 @@
-"""Read a CSV or Parquet file."""
+"""A whole file in memory."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from steelyard.exceptions import InputError
-from steelyard.files._atomic import StrPath
+from steelyard._atomic import StrPath
+from steelyard.files._names import find_label
+from steelyard.files._options import ReadOptions
+from steelyard.files._plan import TablePlan, decide
+from steelyard.files._stored import Stored
+from steelyard.files._write import TableWriter
 
 
 @dataclass
 class TableFile:
+    """A file's values, `frame`, and what it takes to write its rows back as they were typed."""
+
     frame: pl.DataFrame
-    target: str | None
+    plan: TablePlan
+
+    @property
+    def target(self) -> str | None:
+        return self.plan.target
 
     @property
     def X(self) -> pl.DataFrame:
-        return self.frame.drop(self.y.name)
+        return pl.DataFrame([column for column in self.frame if column.name != self.target])
 
     @property
     def y(self) -> pl.Series:
         assert self.target is not None
-        return self.frame[self.target]
+        return self.frame.get_column(self.target)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The same rows as typed. Only writing needs them, so they are read when it does."""
+        return self.plan.labelled(self.plan.grid.whole({}))
+
+    @cached_property
+    def row_numbers(self) -> pl.Series:
+        """Each row's place among the file's rows of data, from 1. Unlabelled rows count too."""
+        if self.plan.unlabelled:
+            return self.plan.has_label(self.plan.grid.whole({})).arg_true().cast(pl.Int64) + 1
+        return pl.int_range(1, len(self.frame) + 1, eager=True)
 
     def find(self, name: str | int) -> str:
-        if name in self.frame.columns:
-            return str(name)
-        if str(name).removeprefix("-").isdigit():
-            return self.frame.columns[int(name)]
-        raise InputError(f"There is no column {name!r}.")
+        """The true name of a column that was typed in any case, or as a position."""
+        return self.plan.find(name)
 
-    def describe(self, names: list[str]) -> list[dict[str, Any]]:
-        return [{"name": name} for name in names]
+    def find_label(self, label: str) -> Any:
+        """The class that was typed, in any case."""
+        return find_label(label, self.y.unique().sort().to_list())
 
-    def write(self, path: Path, *, added: pl.DataFrame | None = None) -> None:
-        frame = self.frame if added is None else self.frame.hstack(added)
-        (frame.write_parquet if path.suffix == ".parquet" else frame.write_csv)(path)
+    def describe(self, names: Iterable[str]) -> list[dict[str, Any]]:
+        """What `open_table` needs, as `columns`, to read these columns alike from another file."""
+        pairs = zip(self.plan.columns.values(), self.frame.dtypes, strict=True)
+        described = {
+            column.name: column.describe(dtype) | {"position": position, "of": self.frame.width}
+            for position, (column, dtype) in enumerate(pairs)
+        }
+        return [described[name] for name in names]
 
-
-def check_table_output(path: StrPath) -> None:
-    if Path(path).suffix not in (".csv", ".parquet"):
-        raise InputError(f"{path} must end in .csv or .parquet.")
+    def write(self, path: StrPath, *, added: pl.DataFrame | None = None) -> None:
+        """Write every row, with any `added` columns on its right."""
+        with TableWriter(path, self.plan) as writer:
+            writer.keep(self.cells, added)
 
 
 def open_table(
     source: StrPath,
     target: str | int | None = None,
     *,
-    columns: list[dict[str, Any]] | None = None,
+    columns: Sequence[Stored] | None = None,
     **options: Any,
 ) -> TableFile:
-    if Path(source).suffix == ".parquet":
-        table = TableFile(pl.read_parquet(str(source)), None)
-    else:
-        missing = ["", " ", "?", "NA"]
-        table = TableFile(
-            pl.read_csv(str(source), null_values=missing, infer_schema_length=None), None
-        )
-    table.target = None if target is None else table.find(target)
-    return table
+    """Read a file as `read_table` does. `columns` come from `TableFile.describe`."""
+    plan, frame = decide(source, target, columns, ReadOptions(**options), whole=True)
+    return TableFile(frame, plan)
 
 
 def read_table(source: StrPath, target: str | int | None = None, **options: Any) -> pl.DataFrame:
+    """Read a table as people save it, exactly as every command does.
+
+    Parameters
+    ----------
+    source : str or path
+        Delimited text, a workbook, Parquet (a file or a folder), Arrow, JSON Lines or ARFF, plain
+        or compressed. The content shows the format. "-" is standard input.
+    target : str or int, optional
+        The column of class labels: a name in any case, or a position. Its labels are checked, and
+        those that differ only by case become one.
+    **options
+        `sheet`, `header`, `skip_rows`, `separator`, `quote`, `encoding`, `decimal`, `day_first`,
+        `missing`, `text`, `keep_case` and `skip_unlabelled`: the command line's reading options.
+
+    Returns
+    -------
+    polars.DataFrame
+        Every column, the target included. A missing value is null.
+
+    Raises
+    ------
+    InputError
+        If the file is broken, ambiguous or past a limit. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "claims.csv")
+    ...     _ = path.write_text("zip;amount;fraud\\n01067;1.250,50;no\\n80331;n/a;yes\\n")
+    ...     read_table(path, "fraud").rows()
+    [('01067', 1250.5, 'no'), ('80331', None, 'yes')]
+    """
     return open_table(source, target, **options).frame

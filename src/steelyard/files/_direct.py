@@ -1,0 +1,163 @@
+"""Delimited text, read the quick way: polars scans the file itself, and parses plain numbers.
+
+polars lets two things pass that we must not: it pads a short row, and it reads 007 as 7. Both are
+ruled out by a pass over the bytes, and any doubt sends the file the careful way.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steelyard._threads import map_threads
+from steelyard.exceptions import InputError
+from steelyard.files import _limits
+from steelyard.files._delimited import Record, Top, parse_records
+from steelyard.files._grid import Grid, Irregular, Plain, positional
+from steelyard.files._numbers import LARGEST_WHOLE
+from steelyard.files._source import has_line_end
+
+SMALLEST = 2**18
+"""Below this size the careful way takes no time."""
+_TAIL = 2**16
+_SPAN = 2**24
+_CACHED = 2**18
+
+
+def read_directly(top: Top) -> "DirectGrid":
+    dialect, layout, path = top.dialect, top.layout, top.text.source.path
+    widths = {len(record.cells) for record in top.records[layout.above :] if any(record.cells)}
+    if not (
+        dialect.encoding in ("utf-8", "utf-8-sig")
+        and dialect.gap == dialect.separator != " "
+        and dialect.separator.isascii()
+        and (dialect.quote, dialect.escape) == ('"', None)
+        and widths == {len(layout.names)}
+        and all(record.typed.endswith("\n") for record in top.records[: layout.above + 1])
+        and _has_short_stretches(path)
+    ):
+        raise Irregular
+    grid = top.grid(pl.LazyFrame(), _last_record(top), DirectGrid)
+    assert isinstance(grid, DirectGrid)
+    grid.skipped_lines = top.records[layout.above].line - 1
+    grid.cells = grid.scan({})
+    return grid
+
+
+class DirectGrid(Grid):
+    skipped_lines = 0
+
+    def scan(self, plain: Plain) -> pl.LazyFrame:
+        schema: dict[str, Any] = dict.fromkeys(positional(len(self.layout.names)), pl.String)
+        schema |= {str(place): dtype for place, (dtype, _) in plain.items()}
+        blanks = {str(place): blank for place, (_, blank) in plain.items() if blank}
+        return pl.scan_csv(
+            self.source.path,
+            has_header=False,
+            separator=self._separator,
+            skip_lines=self.skipped_lines,
+            schema=schema,
+            null_values=blanks or None,
+            glob=False,
+        )
+
+    def whole(self, plain: Plain) -> pl.DataFrame:
+        if plain:
+            with suppress(pl.exceptions.PolarsError):  # A column's kind changes further down.
+                cells = self.scan(plain).collect()
+                if not self._hides_codes(cells):
+                    return self.checked(cells)
+        try:
+            return super().whole(plain)
+        except pl.exceptions.PolarsError as error:
+            raise Irregular from error
+
+    def batches(self, rows: int) -> Iterator[pl.DataFrame]:
+        try:
+            yield from super().batches(rows)
+        except pl.exceptions.PolarsError as error:
+            raise Irregular from error
+
+    def checked(self, cells: pl.DataFrame) -> pl.DataFrame:
+        cells = super().checked(cells)
+        if cells.to_series(-1).has_nulls() and self._has_short_line:
+            raise Irregular
+        return cells
+
+    @property
+    def _separator(self) -> str:
+        assert self.dialect is not None
+        return self.dialect.separator
+
+    @cached_property
+    def _has_short_line(self) -> bool:
+        line = pl.col("line")
+        needed = len(self.layout.names) - 1
+        lines = pl.scan_lines(self.source.path, glob=False).slice(self.skipped_lines)
+        outside_quotes = line.str.replace_all('"[^"]*"', "x")
+        short = outside_quotes.str.count_matches(self._separator, literal=True) < needed
+        found = lines.filter(short).filter(line.str.strip_chars() != "").head(1)
+        return not found.collect(engine="streaming").is_empty()
+
+    def _hides_codes(self, cells: pl.DataFrame) -> bool:
+        """Whether a column that was parsed as numbers has a long or zero-led string of digits."""
+        text = pl.selectors.string()
+        sizes = cells.select(pl.selectors.integer()).lazy()
+        extremes = pl.concat([sizes.min(), sizes.max()]).collect()
+        if extremes.width and np.nanmax(np.abs(extremes.to_numpy())) >= LARGEST_WHOLE:
+            return True
+        if not (zero_led := _count_zero_led(self.source.path, self._separator)):
+            return False
+        with self.source.path.open("rb") as file:
+            above = b"".join(file.readline() for _ in range(self.skipped_lines))
+        zero_led -= _zero_led(np.frombuffer(above, np.uint8), ord(self._separator))
+        starts = f'(?:^|[\\x{ord(self._separator):02x}\n"])0[0-9]'
+        in_text = cells.select(text.str.count_matches(starts).sum())
+        return zero_led > sum(column.sum() for column in in_text)
+
+
+def _count_zero_led(path: Path, separator: str) -> int:
+    def count(start: int) -> int:
+        total, buffer = 0, np.empty(_CACHED + 2, np.uint8)
+        with path.open("rb", buffering=0) as file:
+            for offset in range(start, min(start + _SPAN, size), _CACHED):
+                file.seek(offset)
+                total += _zero_led(buffer[: file.readinto(buffer.data)], ord(separator))
+        return total
+
+    size = path.stat().st_size
+    return sum(map_threads(count, range(0, size, _SPAN)))
+
+
+def _zero_led(text: np.ndarray[Any, Any], separator: int) -> int:
+    """How many cells start with a zero and another digit."""
+    before = text[:-2]
+    starts = (before == separator) | (before == ord("\n")) | (before == ord('"'))
+    return int(np.count_nonzero(starts & (text[1:-1] == ord("0")) & (text[2:] - ord("0") < 10)))
+
+
+def _has_short_stretches(path: Path) -> bool:
+    """Whether line ends are near enough together that no line can be far past the limit."""
+    with path.open("rb") as file:
+        for offset in range(0, path.stat().st_size - _limits.LONGEST_CELL, _SPAN // 2):
+            file.seek(offset)
+            if not has_line_end(file.readline(_limits.LONGEST_CELL)):
+                return False
+    return True
+
+
+def _last_record(top: Top) -> Record:
+    with top.text.source.path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        lines = file.read().decode(errors="replace").split("\n")
+    ended = [*(line + "\n" for line in lines[:-1]), lines[-1]]
+    filled = [line for line in ended if line.strip(top.dialect.separator + " \r\n")]
+    with suppress(InputError):  # The end of a cell of several lines is no row by itself.
+        for record in parse_records(filled[-1:], top.dialect, ""):
+            return record
+    return Record([], 0, "")
