@@ -39,9 +39,9 @@ def cross_validated_auc(X, y, model):
     )
 
 
-def assert_only_new_rows_go(screening, real=ROWS, share=0.98):
-    gone = screening.interpolated.mask
-    assert gone[real:].mean() >= share
+def assert_only_new_rows_go(screening, real=ROWS, order=None):
+    gone = screening.interpolated.mask[slice(None) if order is None else order.argsort()]
+    assert gone[real:].mean() >= 0.98
     assert gone[:real].sum() <= 3
 
 
@@ -73,10 +73,12 @@ def test_over_sampled_noise_scores_as_noise(sampler):
     ],
     ids=["exact", "float32", "decimals", "digits", "integers", "rescaled", "sparse", "polars"],
 )
-def test_interpolated_rows_are_found_however_they_were_saved(saved):
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_interpolated_rows_are_found_however_they_were_saved(saved, shuffled):
     X, y = SMOTE(random_state=0).fit_resample(*noise())
-    screening = screen(saved(X), y)
-    assert_only_new_rows_go(screening)
+    order = np.random.default_rng(0).permutation(len(y)) if shuffled else np.arange(len(y))
+    screening = screen(saved(X[order]), y[order])
+    assert_only_new_rows_go(screening, order=order)
     assert "interpolated_rows" in codes(screening)
 
 
@@ -115,9 +117,41 @@ def test_a_grid_lines_up_by_chance_and_is_left_alone(columns, seed):
     assert not screen((X * 4).round(), y).interpolated.counts
 
 
-def test_columns_that_follow_from_each_other_are_left_alone():
-    X, y = noise(columns=1)
-    assert not screen(np.hstack([X, 1.8 * X + 32, X - 273.15]), y).interpolated.counts
+@pytest.mark.parametrize(("rows", "rare"), [(72, 30), (300, 150), (1500, 400)])
+@pytest.mark.parametrize(
+    "derived",
+    [
+        lambda a, b: [a, b],
+        lambda a, b: [a, b, a + b, a - 2 * b],
+        lambda a, b: [a, 1.8 * a + 32, np.exp(a), a**3],
+    ],
+    ids=["a plane", "a tilted plane", "a curve"],
+)
+def test_rows_that_line_up_for_lack_of_room_are_left_alone(derived, rows, rare):
+    for seed in range(4):
+        X, y = noise(2, rows, rare, seed)
+        y = np.sort(y) if seed % 2 else y
+        assert not screen(np.column_stack(derived(*X.T)), y).interpolated.counts
+
+
+@pytest.mark.parametrize("sort", [False, True])
+def test_an_appended_block_is_found_on_a_coarse_grid(sort):
+    X, y = noise(columns=10)
+    X, y = SMOTE(random_state=0).fit_resample((X * 4).round(), np.sort(y) if sort else y)
+    assert_only_new_rows_go(screen(X.round(), y))
+
+
+def test_real_rows_added_later_are_left_alone():
+    X, y = noise(rows=2700)
+    y[ROWS:] = True
+    assert not screen(X, y).interpolated.counts
+
+
+def test_rows_too_coarse_to_find_them_all_come_with_that_doubt():
+    X, y = SMOTE(random_state=0).fit_resample(*noise(columns=10))
+    order = np.random.default_rng(0).permutation(len(y))
+    notice = next(screen((X[order] * 10).round(), y[order]).notices())
+    assert "may still be too high" in notice.message
 
 
 @pytest.mark.parametrize("name", ["letter_img", "mammography", "thyroid_multi", "telco_churn"])

@@ -1,7 +1,8 @@
 """Finding the rows that SMOTE, or any tool like it, made between two real ones.
 
-Such a row has two neighbours of its class in opposite directions. A sample of each class is probed
-first, and a class is suspected only on evidence that rounding cannot give, and that another class
+Where they still follow the real rows in one block, `_appended` finds them all. Otherwise each must
+show itself, by two neighbours of its class in opposite directions. A sample of each class is probed
+first, and a class is suspected only on evidence that chance cannot give, and that another class
 does not show. So an untouched table, an integer grid included, costs little and loses no row.
 
 A suspected class is then swept: remove the rows found, and search again among the rest, where
@@ -14,9 +15,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from steelyard._arrays import Floats, Mask, Rows
+from steelyard._folds._appended import Sequence, first_made
+from steelyard._folds._columns import FEWEST_LEVELS, Columns, choose_columns, dense, distinct_values
 from steelyard._folds._samples import spread, subtable
 from steelyard._folds._segments import Cloud, Precision, evidence
 from steelyard._table import Kind, Labels, Table, as_table
@@ -25,9 +27,10 @@ from steelyard.neighbors import nearest
 _NEIGHBORS = 24
 _WIDE_NEIGHBORS = 96  # For the last rows, whose parents may be far apart.
 _PROBED = 300
-_FEWEST_LEVELS = 12  # A column with fewer may hold the codes of categories.
-_MOST_COLUMNS = 32
 _CONVINCING = 3.0  # Digits of evidence.
+_FAINT = 0.3
+_OVERSHOOT = 3  # Nobody over-samples a class to more times the size of all the others.
+_STILL_RARE = 0.09
 _QUICK_ROWS = 20_000
 
 
@@ -35,6 +38,7 @@ class Interpolated(NamedTuple):
     mask: Mask
     counts: dict[int, int]  # For each class that has any.
     estimated: list[int]  # The classes that were only sampled: `mask` lacks them.
+    blurred: list[int]  # The classes whose values are too coarse for every row to be found.
 
 
 class _Lens(NamedTuple):
@@ -61,32 +65,53 @@ _LENSES = [
 def find_interpolated(
     table: Table, labels: Labels, patterns: Rows, quick: bool, n_jobs: int | None
 ) -> Interpolated:
-    columns = _candidate_columns(table)
-    classes = [
-        _Class(table, labels.rows(code), patterns, columns, n_jobs)
-        for code in range(len(labels.classes))
-    ]
-    mask, counts, estimated = np.zeros(len(table), dtype=bool), {}, []
+    columns = choose_columns(table)
+    mask, classes = np.zeros(len(table), dtype=bool), []
+    for code, size in enumerate(labels.counts):
+        own = _Class(table, labels.rows(code), patterns, columns, n_jobs)
+        relative_size = size / np.delete(labels.counts, code).max()
+        if _STILL_RARE < relative_size <= _OVERSHOOT and len(made := own.appended()):
+            mask[made] = True
+            own = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
+        classes.append(own)
+    guessed, blurred = np.zeros(len(classes), dtype=int), []
     for code, own in enumerate(classes):
-        if _share(own.probed, _CONVINCING) == 0:
-            continue
         others = [other for other in classes if other is not own]
-        sizeable = [other for other in others if len(other.distinct) >= 100]
-        control = min(
-            sizeable or [max(others, key=lambda other: len(other.distinct))],
-            key=lambda other: _share(other.probed, _CONVINCING),
-        ).probed
-        if _share(own.probed, _CONVINCING) <= 0.02 + 4 * _share(control, _CONVINCING):
+        if (threshold := _sweep_threshold(own, others)) is None:
             continue
-        # Once a class is known to be affected, a missed row does more harm than a lost one.
-        threshold = min(_CONVINCING, float(np.quantile(control, 0.99)))
+        if _share(own.probed, _CONVINCING) < 0.5 * _share(own.probed, threshold):
+            blurred.append(code)
         if quick and len(own.distinct) > _QUICK_ROWS:
-            counts[code] = round(_share(own.probed, threshold) * len(own.rows))
-            estimated.append(code)
-            continue
-        found = own.rows[np.isin(patterns[own.rows], patterns[own.distinct[own.sweep(threshold)]])]
-        mask[found], counts[code] = True, len(found)
-    return Interpolated(mask, counts, estimated)
+            guessed[code] = round(_share(own.probed, threshold) * len(own.rows))
+        else:
+            found = patterns[own.distinct[own.sweep(threshold)]]
+            mask[own.rows[np.isin(patterns[own.rows], found)]] = True
+    counts = guessed + np.bincount(labels.codes[mask], minlength=len(classes))
+    found_in = {code: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
+    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred)
+
+
+def _sweep_threshold(own: "_Class", others: list["_Class"]) -> float | None:
+    """The evidence above which a row goes, or None if the class is not suspected."""
+    # Classes of the very same size were made so, and less evidence will do.
+    largest = max(len(other.rows) for other in others)
+    levelled = len(own.rows) == largest
+    if len(own.rows) > _OVERSHOOT * largest or not (levelled or _share(own.probed, _CONVINCING)):
+        return None
+    sizeable = [other for other in others if len(other.distinct) >= 100]
+    control = min(
+        sizeable or [max(others, key=lambda other: len(other.distinct))],
+        key=lambda other: _share(other.probed, _CONVINCING),
+    ).probed
+    # Once a class is known to be affected, a missed row does more harm than a lost one.
+    threshold = min(_CONVINCING, float(np.quantile(control, 0.99)))
+    # Two columns give convincing evidence by chance for a few rows in a hundred.
+    proven = any(
+        _share(own.probed, digits) > chance + 4 * _share(control, digits)
+        for digits, chance in ((_CONVINCING, 0.08 + 4 / len(own.probed)), (2 * _CONVINCING, 0.02))
+    )
+    likely = levelled and bool(sizeable) and _share(own.probed, max(threshold, _FAINT)) > 0.25
+    return threshold if proven or likely else None
 
 
 def _share(weights: Floats, threshold: float) -> float:
@@ -95,32 +120,37 @@ def _share(weights: Floats, threshold: float) -> float:
     return hits / len(weights) if hits >= 3 else 0.0
 
 
-def _distinct_values(values: Floats) -> Floats:
-    return np.unique(values[~np.isnan(values)])
-
-
-def _candidate_columns(table: Table) -> list[int]:
-    """The numeric columns with the most distinct values."""
-    sample = table.numbers(spread(np.arange(len(table)), 5000))
-    places = np.arange(sample.shape[1])
-    if sparse.issparse(sample):
-        stored = np.bincount(sample.indices, minlength=len(places))
-        places = np.argsort(-stored, kind="stable")[: 4 * _MOST_COLUMNS]
-        sample = sample[:, places].toarray()
-    levels = np.array([len(_distinct_values(values)) for values in sample.T])
-    finest = np.argsort(-levels, kind="stable")[:_MOST_COLUMNS]
-    return sorted(table.numeric[places[i]] for i in finest if levels[i] >= _FEWEST_LEVELS)
-
-
 class _Class:
     """One class's distinct rows. Methods take and give positions in `distinct`."""
 
     def __init__(
-        self, table: Table, rows: Rows, patterns: Rows, columns: list[int], n_jobs: int | None
+        self, table: Table, rows: Rows, patterns: Rows, columns: Columns, n_jobs: int | None
     ) -> None:
         self.rows = rows
-        self.distinct = rows[np.unique(patterns[rows], return_index=True)[1]]
+        self.distinct = rows[np.sort(np.unique(patterns[rows], return_index=True)[1])]
         self._table, self._columns, self._n_jobs = table, columns, n_jobs
+
+    def appended(self) -> Rows:
+        """The rows at the class's end that were made from the earlier ones."""
+        table, columns = self._table, self._columns
+        breaks = np.flatnonzero(np.diff(self.rows) > 1)
+        start = int(np.searchsorted(self.distinct, self.rows[breaks[-1] + 1])) if len(breaks) else 0
+        if len(columns.varied) < 2:
+            return self.rows[:0]
+        lenses = [_Lens(True, True, scale) for scale in (True, False)]
+        lenses += [_Lens(True, True, False, True)] * bool(self._row_numbers)
+
+        def points(places: Rows) -> Floats:
+            return dense(table.numbers(self.distinct[places])[:, columns.varied]) / columns.scale
+
+        def neighbors(among: Rows, asked: Rows) -> list[Rows]:
+            return [self._search(lens, among, asked, _NEIGHBORS) for lens in lenses]
+
+        sequence = Sequence(len(self.distinct), len(columns.varied), points, neighbors)
+        first = first_made(sequence, start)
+        if first is None or first == len(self.distinct):
+            return self.rows[:0]
+        return self.rows[self.rows >= self.distinct[first]]
 
     @cached_property
     def _clouds(self) -> dict[bool, Cloud]:
@@ -129,9 +159,9 @@ class _Class:
         basis = self.distinct if len(self.distinct) >= 200 else np.arange(len(self._table))
         basis = spread(basis, 50_000)
         points, slack, scale, fractional = [], [], [], []
-        for column in self._columns:
+        for column in self._columns.fine:
             values = self._table.floats(column)
-            if len(seen := _distinct_values(values[basis])) >= _FEWEST_LEVELS:
+            if len(seen := distinct_values(values[basis])) >= FEWEST_LEVELS:
                 precision = Precision.of(seen)
                 points.append(values[self.distinct])
                 slack.append(precision.slack(points[-1]))
@@ -177,7 +207,7 @@ class _Class:
     @cached_property
     def _probes(self) -> dict[_Lens, Floats]:
         everything = np.arange(len(self.distinct))
-        if len(everything) < 3 or len(self._columns) < 2:
+        if len(everything) < 3 or len(self._columns.fine) < 2:
             return {}
         asked = spread(everything, _PROBED)
         weights, searches = {}, {}

@@ -48,10 +48,12 @@ class Screening:
                 f"Left out the identifier {named('column', self.identifiers)}.",
             )
         for code, found in self.interpolated.counts.items():
+            doubt = "Its values are too coarse to find them all, so scores may still be too high. "
             yield Notice(
                 "interpolated_rows",
                 f"Left out {count(found, 'interpolated row')} of class {self.labels.name(code)!r}: "
                 "they lie between two others, so the table was already over-sampled. "
+                f"{doubt * (code in self.interpolated.blurred)}"
                 "Use the original table if you have it.",
             )
         for code, surplus in self.copies.repeated.items():
