@@ -21,6 +21,7 @@ __all__ = ["DropColumns", "TableEncoder"]
 
 Column = dict[str, Any]  # What was learnt about one input column; JSON can hold it.
 
+ENCODINGS = ("onehot", "ordinal", "hashed")
 _DAY = 86_400
 _FITTED = ("n_features_in_", "named_", "sparse_", "columns_")
 _LARGEST = 1e30  # Within float32, with room for a model to add cells up.
@@ -91,7 +92,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.drop_identifiers = drop_identifiers
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_choice("encoding", self.encoding, ("onehot", "ordinal", "hashed"))
+        check_choice("encoding", self.encoding, ENCODINGS)
         check_count("max_levels", self.max_levels)
         table = as_table(X)
         table.refuse_infinity()

@@ -1,5 +1,8 @@
 """Which remedy helps, measured without leaks."""
 
+from steelyard._folds import Notice
+from steelyard.comparison._compare import compare
+from steelyard.comparison._recipe import real_rows
 from steelyard.comparison._result import (
     Comparison,
     Decisions,
@@ -7,7 +10,6 @@ from steelyard.comparison._result import (
     LearningCurve,
     LearningPoint,
     Method,
-    Notice,
     Predictions,
     StrategyResult,
     Verdict,
@@ -24,4 +26,6 @@ __all__ = [
     "Predictions",
     "StrategyResult",
     "Verdict",
+    "compare",
+    "real_rows",
 ]

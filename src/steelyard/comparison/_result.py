@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    import polars as pl
+
+    from steelyard._folds import Notice
     from steelyard.diagnosis import Diagnosis
 
 
@@ -81,21 +84,13 @@ class LearningPoint:
 
 @dataclass(frozen=True)
 class LearningCurve:
-    """One strategy's score as it is given more of the rare rows."""
+    """The baseline's average precision as it is given more of the rare rows."""
 
     strategy: str
     points: tuple[LearningPoint, ...]
     last_gain: Interval  # From half of the rare rows to all of them.
     more_would_help: bool
     advice: str
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something that was done to the table, or to the run, that the user should know."""
-
-    code: str
-    message: str
 
 
 @dataclass(frozen=True)
@@ -133,6 +128,29 @@ class Comparison:
     def best_pipeline(self) -> Any:
         """The best strategy with its tuned threshold, fitted to all real rows on first use."""
         return self._refit()
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The ranking as a polars frame, a row for each strategy."""
+        import polars as pl
+
+        return pl.json_normalize(self.to_dict()["strategies"], infer_schema_length=None)
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no network."""
+        from steelyard.report import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from steelyard.report import render_notebook
+
+        return render_notebook(self)
+
+    def __repr__(self) -> str:
+        from steelyard.comparison._text import as_text
+
+        return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the predictions and the pipeline, ready for `json.dumps`."""
