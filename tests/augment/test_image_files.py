@@ -7,7 +7,7 @@ from PIL import Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
 
 from steelyard.augment._depths import deep_tiff_bytes
 from steelyard.augment._frames import Frame
-from steelyard.augment._image_files import Picture
+from steelyard.augment._image_files import Picture, _tiff_bytes
 
 MODES = {
     "png": ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"],
@@ -104,14 +104,14 @@ def test_png_of_16_bit_colour_keeps_its_low_bytes(variants_of, channels, colour_
     [("RGB", 3, "u2"), ("RGBA", 4, "u2"), ("CMYK", 4, "u2"), ("I", 1, "i2")],
 )
 def test_tiff_of_16_bits_keeps_them(variants_of, mode, channels, dtype):
-    values = np.random.default_rng(0).integers(0, 65536, (9, 7, channels)).astype(dtype)
-    data = deep_tiff_bytes(Frame(values, mode), {"dpi": (300, 300)})
+    values = np.random.default_rng(0).integers(0, 65536, (2, 9, 7, channels)).astype(dtype)
+    data = _tiff_bytes([Frame(page, mode) for page in values], [{"dpi": (300, 300)}] * 2)
     _, made = variants_of(
         "a.tif", lambda path: path.write_bytes(data), transforms="brightness", strength=0.005
     )
     for new in made:
         assert load(new).tag_v2[258] == (16,) * channels
-        np.testing.assert_allclose(Picture(new)._frames[0].values, values, atol=51)
+        np.testing.assert_allclose([page.values for page in Picture(new)._frames], values, atol=51)
 
 
 def test_png_of_4_bit_grey(variants_of, photo):
@@ -201,3 +201,22 @@ def test_webp_stays_lossless_or_lossy(variants_of, photo, lossless):
 def test_blank_and_tiny_pictures_get_distinct_variants(variants_of, size):
     _, made = variants_of("a.png", Image.new("RGB", size).save)
     assert load(made[0]).size == size
+
+
+def test_unsigned_32_bit_tiff_does_not_wrap(variants_of):
+    values = np.linspace(1e9, 4e9, 12).astype(np.uint32).reshape(3, 4, 1)
+    data = deep_tiff_bytes(Frame(values, "I"), {})
+    _, made = variants_of("a.tif", lambda path: path.write_bytes(data), transforms="contrast")
+    np.testing.assert_allclose(Picture(made[0])._frames[0].values, values, rtol=0.25)
+
+
+def test_white_stays_zero(variants_of, photo):
+    image = in_mode(photo(), "I;16")
+    _, made = variants_of("a.tif", lambda path: image.save(path, tiffinfo={262: 0}), **GENTLE)
+    assert load(made[0]).tag_v2[262] == 0
+    assert resemblance(load(made[0]), image) > 0.9
+
+
+def test_damaged_exif_is_no_obstacle(variants_of, photo):
+    _, made = variants_of("a.png", lambda path: photo().save(path, exif=b"Exif\0\0nonsense"))
+    assert load(made[0]).size == photo().size

@@ -1,7 +1,7 @@
 """The bit depths that Pillow does not keep.
 
-It narrows 16-bit colour to 8 bits, and widens signed 16-bit and 2- and 4-bit grey. A rare class
-that is stored unlike the others is one that a model can spot for the wrong reason.
+It narrows 16-bit colour to 8 bits, widens 2- and 4-bit grey, and holds signed 16-bit and unsigned
+32-bit grey as signed 32-bit. A model can spot a rare class that is stored unlike the others.
 """
 
 import io
@@ -9,6 +9,7 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +33,35 @@ def raw_mode(image: ImageFile.ImageFile) -> str:
     return str(arguments[0] if isinstance(arguments, tuple) else arguments)
 
 
+def load_upright(image: Image.Image) -> None:
+    image.load()
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):  # Bad EXIF spoils no pixel.
+        ImageOps.exif_transpose(image, in_place=True)
+
+
+def tiff_tag(image: Image.Image, tag: int) -> Any:
+    return getattr(image, "tag_v2", {}).get(tag)
+
+
+def is_narrowed(image: Image.Image, raw: str) -> bool:
+    bits = tiff_tag(image, TiffImagePlugin.BITSPERSAMPLE) or [8]
+    return len(image.getbands()) > 1 and (";16" in raw or max(bits) > 8)
+
+
 def exact_frame(path: Path, image: Image.Image, raw: str) -> Frame | None:
     """Return the loaded, upright `image` at its true depth, if that is not Pillow's."""
     layout, _, depth = raw.partition(";")
+    if tiff_tag(image, TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and layout != "I":
+        return None  # Pillow ignores the raw mode of separate planes.
     if raw == "LA;16B":
-        return Frame(_decode_as(path, "RGBA").view(">u2").astype(np.uint16), "LA")
+        return Frame(_decode_as(path, 0, "RGBA").view(">u2").astype(np.uint16), "LA")
     if layout in ("RGB", "RGBX", "RGBA", "CMYK") and depth.startswith("16"):
         # Pillow keeps each sample's high byte. Told the other byte order, it keeps the low one.
-        low = _decode_as(path, raw[:-1] + _OTHER_BYTE[raw[-1]])
+        low = _decode_as(path, image.tell(), raw[:-1] + _OTHER_BYTE[raw[-1]])
         return Frame.of(image, np.asarray(image).astype(np.uint16) << 8 | low)
-    if image.mode == "I" and depth.startswith("16") and depth.endswith("S"):
-        return Frame.of(image, np.asarray(image).astype(np.int16))
+    signed = depth.endswith("S")
+    if image.mode == "I" and depth.startswith("16" if signed else "32"):
+        return Frame.of(image, np.asarray(image).astype(np.int16 if signed else np.uint32))
     if image.format == "PNG" and raw in ("L;2", "L;4"):
         step = 255 // (2 ** int(depth) - 1)
         greys = np.arange(0, 256, step)
@@ -52,14 +71,15 @@ def exact_frame(path: Path, image: Image.Image, raw: str) -> Frame | None:
     return None
 
 
-def _decode_as(path: Path, raw: str) -> Array:
+def _decode_as(path: Path, page: int, raw: str) -> Array:
     with path.open("rb") as stream, Image.open(stream) as image:
+        image.seek(page)
         image.tile = [
             tile._replace(args=(raw, *tile.args[1:]) if isinstance(tile.args, tuple) else raw)
             for tile in image.tile
         ]
-        image.load()
-        return np.asarray(ImageOps.exif_transpose(image))
+        load_upright(image)
+        return np.asarray(image)
 
 
 def png_appearance(path: Path) -> Chunks:
@@ -94,15 +114,21 @@ def png_bytes(frame: Frame, appearance: Chunks) -> bytes:
     return buffer.getvalue()
 
 
+def is_deep(frame: Frame) -> bool:
+    """Whether a frame's values are of another type than Pillow gives its mode."""
+    usual = np.int32 if frame.mode == "I" else np.uint8
+    return frame.mode in _PHOTOMETRIC and frame.values.dtype != usual
+
+
 def deep_tiff_bytes(frame: Frame, options: dict[str, Any]) -> bytes:
-    """Write 16-bit samples as one uncompressed strip."""
+    """Write integer samples as one uncompressed strip."""
     height, width, channels = frame.values.shape
     tags = TiffImagePlugin.ImageFileDirectory_v2()
     tags[TiffImagePlugin.IMAGEWIDTH] = width
     tags[TiffImagePlugin.IMAGELENGTH] = tags[TiffImagePlugin.ROWSPERSTRIP] = height
     tags[TiffImagePlugin.SAMPLESPERPIXEL] = channels
-    tags[TiffImagePlugin.BITSPERSAMPLE] = (16,) * channels
-    tags[TiffImagePlugin.SAMPLEFORMAT] = (2 if frame.mode == "I" else 1,) * channels
+    tags[TiffImagePlugin.BITSPERSAMPLE] = (8 * frame.values.itemsize,) * channels
+    tags[TiffImagePlugin.SAMPLEFORMAT] = (2 if frame.values.dtype.kind == "i" else 1,) * channels
     tags[TiffImagePlugin.COMPRESSION] = 1
     tags[TiffImagePlugin.PHOTOMETRIC_INTERPRETATION] = _PHOTOMETRIC[frame.mode]
     tags[TiffImagePlugin.STRIPOFFSETS] = 0  # Pillow counts it from the end of the tags.
@@ -115,4 +141,4 @@ def deep_tiff_bytes(frame: Frame, options: dict[str, Any]) -> bytes:
         tags[TiffImagePlugin.X_RESOLUTION], tags[TiffImagePlugin.Y_RESOLUTION] = options["dpi"]
     buffer = io.BytesIO()
     tags.save(buffer)
-    return buffer.getvalue() + frame.values.astype("<u2").tobytes()
+    return buffer.getvalue() + frame.values.astype(frame.values.dtype.newbyteorder("<")).tobytes()

@@ -77,7 +77,7 @@ def augment_folder(
     force : bool, default=False
         Replace the output of an earlier run. A folder with other files is never replaced.
     n_jobs : int, optional
-        Threads. None means every core.
+        Threads. None means every core, unless the files are too small to gain from them.
     progress : callable, optional
         Given a stage's name, returns a context manager that yields `advance(done, total)`.
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageFile, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from steelyard.augment import _depths
 from steelyard.augment._frames import Frame
@@ -31,7 +31,7 @@ class Picture:
         self._path = path
         self._frames: list[Frame] = []
         self._options: list[dict[str, Any]] = []
-        self._deep = False
+        self._narrowed = False
         try:
             with path.open("rb") as stream, Image.open(stream, formats=_FORMATS) as image:
                 self._read(image)
@@ -61,32 +61,22 @@ class Picture:
         for index in range(count):
             image.seek(index)
             raw = _depths.raw_mode(image)
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            exact = _depths.exact_frame(self._path, image, raw) if count == 1 else None
+            _depths.load_upright(image)
+            animated = count > 1 and self._format != "TIFF"
+            exact = None if animated else _depths.exact_frame(self._path, image, raw)
             self._frames.append(exact or Frame.of(image))
             self._options.append(_saving_options(image))
-            self._deep |= exact is not None or _is_narrowed(image, raw)
+            self._narrowed |= exact is None and _depths.is_narrowed(image, raw)
 
     def _encode(self, frames: Sequence[Frame]) -> bytes:
-        first = frames[0]
-        if self._format == "PNG" and len(frames) == 1:
-            return _depths.png_bytes(first, self._png_appearance)
-        if self._deep:
-            if len(frames) > 1 or first.values.itemsize == 1:
-                raise InputError("its bit depth cannot be written")
-            return _depths.deep_tiff_bytes(first, self._options[0])
-        return self._encode_with_pillow([frame.image() for frame in frames])
-
-    def _encode_with_pillow(self, images: list[Image.Image]) -> bytes:
-        buffer, options = io.BytesIO(), dict(self._options[0])
+        if self._narrowed:
+            raise InputError("its bit depth cannot be kept")
         if self._format == "TIFF":
-            # Pages may differ in mode, and so in the compression that they allow.
-            with TiffImagePlugin.AppendingTiffWriter(buffer) as pages:
-                for image, page_options in zip(images, self._options, strict=True):
-                    image.save(pages, "TIFF", **page_options)
-                    pages.newFrame()
-            return buffer.getvalue()
+            return _tiff_bytes(frames, self._options)
+        if self._format == "PNG" and len(frames) == 1:
+            return _depths.png_bytes(frames[0], self._png_appearance)
+        images = [frame.image() for frame in frames]
+        buffer, options = io.BytesIO(), dict(self._options[0])
         if self._format == "WEBP":
             options |= {"lossless": self._is_lossless_webp, "quality": _WEBP_QUALITY}
         if len(images) > 1:
@@ -107,6 +97,19 @@ class Picture:
         return lossy < 0 or 0 <= lossless < lossy
 
 
+def _tiff_bytes(frames: Sequence[Frame], options: Sequence[dict[str, Any]]) -> bytes:
+    """Write page by page: pages may differ in mode, and so in the compression that they allow."""
+    buffer = io.BytesIO()
+    with TiffImagePlugin.AppendingTiffWriter(buffer) as pages:
+        for frame, page_options in zip(frames, options, strict=True):
+            if _depths.is_deep(frame):
+                pages.write(_depths.deep_tiff_bytes(frame, page_options))
+            else:
+                frame.image().save(pages, "TIFF", **page_options)
+            pages.newFrame()
+    return buffer.getvalue()
+
+
 def _count_pixels(image: ImageFile.ImageFile, frames: int) -> int:
     """Count from the headers alone. Only a TIFF's frames can differ in size."""
     if image.format != "TIFF":
@@ -118,16 +121,14 @@ def _count_pixels(image: ImageFile.ImageFile, frames: int) -> int:
     return pixels
 
 
-def _is_narrowed(image: Image.Image, raw: str) -> bool:
-    bits = getattr(image, "tag_v2", {}).get(TiffImagePlugin.BITSPERSAMPLE, [8])
-    return len(image.getbands()) > 1 and (";16" in raw or max(bits) > 8)
-
-
 def _saving_options(image: Image.Image) -> dict[str, Any]:
     names = ["icc_profile", "dpi", "transparency", "duration", "loop", "default_image"]
     if image.format == "TIFF":
         names.append("compression")
     options = {name: image.info[name] for name in names if image.info.get(name) is not None}
+    white_is_zero = _depths.tiff_tag(image, TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0
+    if white_is_zero and image.mode != "1":  # Pillow would invert that mode in a Python loop.
+        options["tiffinfo"] = {TiffImagePlugin.PHOTOMETRIC_INTERPRETATION: 0}
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         # The source's own tables, so that the compression is no clue to the class.
         options["qtables"] = image.quantization

@@ -39,7 +39,7 @@ def augment(
     ] = None,
     seed: Seed = 0,
     workers: Annotated[
-        int | None, Option(min=1, metavar="N", help="Threads. The default is every core.")
+        int | None, Option(min=1, metavar="N", help="Threads. By default, every core that helps.")
     ] = None,
     force: Force = False,
 ) -> None:
