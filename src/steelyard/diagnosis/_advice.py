@@ -24,7 +24,7 @@ def advise(census: Census, neighborhoods: list[Neighborhood]) -> Iterator[Findin
     if census.sizes[census.rare].max() >= FEWEST_TO_SCORE:
         yield _by_size(census)
         yield from _by_company([each for each in neighborhoods if each.examined >= FEWEST_TO_SCORE])
-    message = "Judge by average precision, not accuracy. `compare` measures which remedy helps."
+    message = "Judge by average precision, not accuracy. Run compare to measure which remedy helps."
     yield Finding("compare_remedies", "advice", message)
 
 

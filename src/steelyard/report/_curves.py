@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Array, Floats
+from steelyard._arrays import Floats
 from steelyard.metrics._thresholds import Sweep, sweep
 from steelyard.report._charts import Axis, Chart, Line
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _MOST_STRATEGIES = 4
 _MOST_CLASSES = 10
 _THRESHOLDS = np.arange(1001) / 1000  # The slider's stops.
+_BAND_EDGES = [0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
+_FEWEST_IN_BAND = 40
 
 
 class Calibration(NamedTuple):
@@ -21,7 +23,7 @@ class Calibration(NamedTuple):
 
     predicted: Floats
     observed: Floats
-    rows: Array
+    rows: Floats
 
 
 class ClassView(NamedTuple):
@@ -59,7 +61,7 @@ def _view(comparison: "Comparison", shown: list["StrategyResult"], code: int) ->
         for each in shown
     ]
     share = float(sweeps[0].precision[-1])
-    bands = [calibration(curve, int(positive.sum())) for curve in sweeps]
+    bands = [calibration(curve) for curve in sweeps]
     diagonal = Line([0, 1], [0, 1], "reference")
     return ClassView(
         label=comparison.classes[code],
@@ -96,15 +98,19 @@ def _roc(curve: Sweep) -> tuple[Floats, Floats]:
     return np.append(0, 1 - curve.specificity), np.append(0, curve.recall)
 
 
-def calibration(curve: Sweep, positives: int) -> Calibration:
-    """Cut into bands that each expect as many positives. Equal numbers of rows would crowd at 0."""
-    hits = np.diff(curve.hits, prepend=0)[::-1]
-    rows = np.diff(curve.hits + curve.false_alarms, prepend=0)[::-1]
-    expected = rows * curve.scores[::-1]
-    before = (expected.cumsum() - expected) / (expected.sum() or 1)
-    band = np.unique((before * np.clip(positives // 20, 3, 10)).astype(int), return_inverse=True)[1]
-    sizes = np.bincount(band, rows)
-    return Calibration(np.bincount(band, expected) / sizes, np.bincount(band, hits) / sizes, sizes)
+def calibration(curve: Sweep) -> Calibration:
+    """Sum up fixed bands of probability. One with too few rows to trust joins the next below."""
+    hits = np.diff(curve.hits, prepend=0)
+    rows = np.diff(curve.hits + curve.false_alarms, prepend=0)
+    band = np.searchsorted(_BAND_EDGES, curve.scores)
+    sums = np.array([np.bincount(band, each) for each in (rows * curve.scores, hits, rows)]).T
+    merged = [np.zeros(3)]
+    for each in sums[sums[:, 2] > 0][::-1]:
+        if merged[-1][2] >= _FEWEST_IN_BAND:
+            merged.append(np.zeros(3))
+        merged[-1] += each
+    expected, found, sizes = np.transpose(merged[::-1])
+    return Calibration(expected / sizes, found / sizes, sizes)
 
 
 def _counts(curve: Sweep, strategy: "StrategyResult") -> dict[str, Any]:

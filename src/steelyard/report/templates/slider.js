@@ -42,7 +42,7 @@ function mark(selector, x, y) {
 }
 
 function moveTo(threshold) {
-  slider.value = threshold ?? 0.5;
+  slider.value = threshold;
   update();
 }
 
@@ -53,7 +53,8 @@ function choose() {
   for (const label of document.querySelectorAll(".label")) {
     label.textContent = classChoice.value;
   }
-  moveTo(chosen().tuned);
+  const { tuned, positives, negatives } = chosen();
+  moveTo(tuned ?? positives / (positives + negatives));
 }
 
 slider.addEventListener("input", update);
