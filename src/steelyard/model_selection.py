@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 
 from steelyard._checks import check_choice, check_count
 from steelyard._table import Labels, as_labels, count_rows
-from steelyard._table.labels import _levels
+from steelyard._table.labels import read_levels
 from steelyard._wording import count
 from steelyard.exceptions import InputError, SteelyardWarning
 
@@ -148,7 +148,7 @@ def group_codes(groups: Any, rows: int) -> Ints | None:
         return None
     if isinstance(groups, str) or not hasattr(groups, "__len__") or count_rows(groups) != rows:
         raise InputError(f"groups needs one value for each of the {rows:,} rows.")
-    codes, values = _levels(groups)
+    codes, values = read_levels(groups)
     alone = codes == (len(values) - 1 if values[-1] is None else -1)
     return codes + np.where(alone, alone.cumsum() - 1, 0)
 

@@ -93,7 +93,7 @@ def _read(y: Any) -> Labels:
         y = y.ravel() if y.shape[1:] == (1,) else y
     if not count_rows(y):
         raise InputError("y has no labels: found 0 sample(s).")
-    levels = _levels(y)
+    levels = read_levels(y)
     _check_classes(levels)
     if isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype != object:
         return Labels(y, levels.codes, np.array(levels.values, y.dtype))
@@ -104,7 +104,7 @@ def _read(y: Any) -> Labels:
     return Labels(y, levels.codes, np.fromiter(levels.values, object, len(levels.values)))
 
 
-def _levels(y: Any) -> Levels:
+def read_levels(y: Any) -> Levels:
     if is_instance(y, "pyarrow", "Array", "ChunkedArray"):
         import pyarrow
 
@@ -138,7 +138,7 @@ def _check_classes(levels: Levels) -> None:
             f"position {missing[0]}. Label those rows, or drop them."
         )
     floats = [value for value in values if isinstance(value, float | np.floating)]
-    if np.isinf(floats).any():
+    if np.isinf(np.array(floats)).any():
         raise InputError("The target contains infinity, which is not a class. Drop those rows.")
     if len(values) == 1:
         raise InputError(

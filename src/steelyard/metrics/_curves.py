@@ -94,9 +94,9 @@ class RocCurveDisplay(_RareClassCurve, metrics.RocCurveDisplay):
 
 
 class CalibrationDisplay(_RareClassCurve, calibration.CalibrationDisplay):
-    """scikit-learn's calibration curve, for the rare class and with ten bins of equal count."""
+    """scikit-learn's calibration curve, for the rare class and with ten bins."""
 
-    _defaults: ClassVar[dict[str, Any]] = {"n_bins": 10, "strategy": "quantile"}
+    _defaults: ClassVar[dict[str, Any]] = {"n_bins": 10}
 
 
 class ThresholdDisplay(_FromEstimator):

@@ -6,7 +6,7 @@ import numpy as np
 
 from steelyard._arrays import Array, Floats
 from steelyard._table import Levels
-from steelyard._table.labels import _levels
+from steelyard._table.labels import read_levels
 from steelyard._wording import named
 from steelyard.exceptions import InputError
 
@@ -18,7 +18,7 @@ def read_labels(name: str, column: Any) -> Levels:
     """Code a column of labels. Unlike a training target, it may hold a single class."""
     if isinstance(column, str) or not hasattr(column, "__len__") or not len(column):
         raise InputError(f"{name} must be a column with at least one label; got {column!r}.")
-    levels = _few_words(column) or _levels(column)
+    levels = _few_words(column) or read_levels(column)
     if levels.values[-1] is None:
         first = int(levels.codes.argmax())
         raise InputError(f"{name} has missing labels (NaN or None), first at position {first}.")

@@ -1,4 +1,4 @@
-"""Choosing the score from which rows are flagged. Every distinct score is tried."""
+"""Choosing the score from which rows are flagged."""
 
 import re
 from typing import Any, NamedTuple
@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steelyard.exceptions import InputError
+from steelyard.metrics._confusion import Confusion
 from steelyard.metrics._costs import mistake_costs
 from steelyard.metrics._ranking import Floats, ratio
 
 _GOAL = re.compile(r"(gmean|cost)|(f|recall=|precision=|alerts=)(-?\d*\.?\d+(?:e-?\d+)?)")
 _SLACK = 1e-12  # A rate that misses its goal by rounding alone has met it.
+# Factors to try on a threshold. The gentlest come first, and so win a tie.
+_MOVES = [2 ** (half / 2) for half in sorted(range(-20, 21), key=abs)]
 
 
 class Sweep(NamedTuple):
@@ -95,8 +98,8 @@ def choose_threshold(
 ) -> float:
     """Return the threshold that best serves `goal` when rows with `score >= threshold` are flagged.
 
-    `scores` are for the class whose code is `positive`. `costs` comes from `check_costs`. The
-    threshold lies midway between the last score flagged and the next.
+    `scores` are for the class whose code is `positive`. `costs` comes from `check_costs`.
+    Every distinct score is tried, and the threshold lies midway between two of them.
 
     >>> choose_threshold([0, 0, 1, 1], [0.0, 0.25, 0.75, 1.0])
     0.5
@@ -118,6 +121,34 @@ def choose_threshold(
     else:
         last = int(np.argmax(curve.gmean if name == "gmean" else curve.f_score(value)))
     return _just_below(curve.scores, last)
+
+
+def choose_class_thresholds(
+    codes: NDArray[Any], probabilities: Floats, goal: str = "f1", weights: Floats | None = None
+) -> Floats:
+    """Return a threshold for each class, for predicting `(probabilities / thresholds).argmax(1)`.
+
+    They serve the macro F-score or the G-mean of all classes. Tuning each class for its own
+    score would let one that cannot be learnt take the rows of the rest.
+    """
+    name, beta = check_goal(goal)
+    classes = list(range(probabilities.shape[1]))
+
+    def merit(predicted: NDArray[Any]) -> float:
+        hits, actual, guessed = Confusion(classes, codes, predicted, weights).outcomes
+        if name == "gmean":  # The floor lets one class gain while another still has no hit.
+            return np.nansum(np.log(np.maximum(ratio(hits, actual), 1e-6)))
+        return ratio(hits, beta**2 * actual + guessed, 0).sum()
+
+    thresholds = np.ones(len(classes))
+    for code in classes * 2:
+        scaled = probabilities / thresholds
+        own, scaled[:, code] = scaled[:, code].copy(), -1
+        rival, to_beat = scaled.argmax(axis=1), scaled.max(axis=1)
+        thresholds[code] *= max(
+            _MOVES, key=lambda move: merit(np.where(own > move * to_beat, code, rival))
+        )
+    return thresholds / thresholds.sum()
 
 
 def _least_cost(curve: Sweep, costs: Floats | None, positive: int) -> int:

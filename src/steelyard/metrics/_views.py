@@ -51,7 +51,8 @@ class ClassCountsDisplay:
         ax.bar_label(self.bars_, [f"{n:,} ({percent(n / total)})" for n in self.counts], padding=3)
         ax.set_yticks(places, list(map(plain, self.classes)), parse_math=False)
         ax.set_xlabel("Rows")
-        ax.margins(x=0.25)
+        ax.margins(x=0.35)
+        ax.set_xlim(left=0.5 if ax.get_xscale() == "log" else 0)
         return self
 
 
@@ -158,14 +159,22 @@ class ResamplingDisplay:
         largest_first = sorted(self.before.counts, key=lambda label: -self.before.counts[label])
         for rank, label in enumerate(largest_first):
             own, colour = panel.labels == label, {"color": f"C{rank}"}
+            dots = {"edgecolors": "black", "linewidths": 0.3 * bool(rank), "zorder": 1.5 + rank}
             legend = f"{count(panel.counts.get(label, 0), 'row')}: {plain(label)}"
-            ax.scatter(*panel.points[own & ~panel.synthetic].T, label=legend, **colour | style)
+            ax.scatter(
+                *panel.points[own & ~panel.synthetic].T, label=legend, **colour | dots | style
+            )
             if (new := own & panel.synthetic).any():
-                crosses = {"marker": "x", "linewidths": 0.6, "label": "some of them synthetic"}
+                crosses = {
+                    "marker": "x",
+                    "alpha": 0.3,
+                    "zorder": 1 + rank,
+                    "label": "synthetic among them",
+                }
                 ax.scatter(*panel.points[new].T, **colour | style | crosses)
         across, up = map(plain, self.axis_names)
         ax.set(title=title, xlabel=across, ylabel=up)
-        ax.legend(loc="upper right")
+        ax.legend(loc="upper right").set_zorder(len(largest_first) + 2)
         keep_text_literal(ax)
 
 

@@ -12,6 +12,7 @@ from steelyard._arrays import Array, Floats, row_spans
 from steelyard._checks import check_number
 from steelyard._table import Table, as_labels, as_table
 from steelyard.exceptions import InputError
+from steelyard.neighbors._value_difference import class_shares
 
 __all__ = ["ValueDifferenceMetric"]
 
@@ -68,9 +69,8 @@ class ValueDifferenceMetric(BaseEstimator):
         self.n_categories_ = np.array([len(levels) for levels in self.categories_])
         self.proba_per_class_ = []
         for column, size in enumerate(self.n_categories_):
-            counts = np.zeros((size, len(labels.classes)))
-            np.add.at(counts, (self._codes(table, column), labels.codes), 1.0)
-            self.proba_per_class_.append(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+            shares = class_shares(self._codes(table, column), labels.codes, len(labels.classes))
+            self.proba_per_class_.append(np.pad(shares, ((0, size - len(shares)), (0, 0))))
         return self
 
     def pairwise(self, X: Any, Y: Any = None) -> Floats:
