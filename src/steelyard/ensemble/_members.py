@@ -1,0 +1,138 @@
+"""Fitting one member on some rows of a shared table, and asking it for predictions."""
+
+import copy
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from steelyard._arrays import Array, Floats, Rows
+from steelyard._table import Labels, take_rows
+from steelyard._table.containers import is_frame
+from steelyard.classifiers._base import class_scores, fit_copy
+
+MOST_SEED = np.iinfo(np.int32).max
+_THREADED_CELLS = 4000
+
+
+class Trainer:
+    """Fits copies of any classifier."""
+
+    threaded = False
+    """Whether a fit spends enough of its time without the GIL to gain from threads."""
+
+    def __init__(self, template: Any, X: Any, labels: Labels) -> None:
+        self.template = template
+        self.X = X
+        self.labels = labels
+
+    def fit(self, rows: Rows, weights: Floats | None, seed: int) -> Any:
+        """Fit on `rows`, which may repeat. `weights` has an entry for each of them."""
+        member = seeded(self.template, seed)
+        return fit_copy(member, take_rows(self.X, rows), self._targets(rows), weights)
+
+    def _targets(self, rows: Rows) -> Array:
+        return self.labels.classes[self.labels.codes[rows]]
+
+
+class TreeTrainer(Trainer):
+    """Fits scikit-learn's trees, checking their parameters and the float32 table only once."""
+
+    def __init__(self, template: Any, X: Any, labels: Labels) -> None:
+        super().__init__(template, X, labels)
+        self._needs_checks = sparse.issparse(X) or bool(np.isnan(X.min()))
+
+    def fit(self, rows: Rows, weights: Floats | None, seed: int) -> Any:
+        tree = copy.copy(self.template)
+        tree.random_state = seed
+        with config_context(skip_parameter_validation=True):
+            return tree.fit(self.X[rows], self._targets(rows), weights, self._needs_checks)
+
+
+class CompiledTrainer(Trainer):
+    """Grows two-class trees with our own kernel, and hands them out as scikit-learn's."""
+
+    def __init__(self, blank: Any, X: Array, labels: Labels) -> None:
+        from steelyard.ensemble._cart import Columns
+
+        self._columns = Columns.of(X, blank.max_features_)
+        super().__init__(blank, self._columns.values.T, labels)
+        self._signs = 2 * labels.codes.astype(np.int8) - 1
+
+    def fit(self, rows: Rows, weights: Floats | None, seed: int) -> Any:
+        from steelyard.ensemble._cart import grow_tree
+
+        signed = self._signs[rows] * (np.ones(len(rows)) if weights is None else weights)
+        tree = copy.copy(self.template)
+        tree.random_state = seed
+        tree.tree_ = grow_tree(self._columns, rows, signed, tree, seed)
+        return tree
+
+
+def make_trainer(template: Any, X: Any, labels: Labels, size: int, compiled_from: int) -> Trainer:
+    """Choose the quickest way to fit members of about `size` rows.
+
+    Trees that search fewer than `compiled_from` cells at a node do not repay loading numba.
+    """
+    if not is_tree(template):
+        return Trainer(template, X, labels)
+    # A trial fit checks the parameters, and sets every attribute that a fitted tree should have.
+    blank = clone(template).fit(
+        np.zeros((len(labels.classes), X.shape[1]), np.float32), labels.classes
+    )
+    cells = size * blank.max_features_
+    compiled = cells >= compiled_from and _kernel_can_grow(blank) and not sparse.issparse(X)
+    trainer = (
+        CompiledTrainer(blank, X, labels) if compiled else TreeTrainer(clone(template), X, labels)
+    )
+    trainer.threaded = cells >= _THREADED_CELLS
+    return trainer
+
+
+def _kernel_can_grow(tree: Any) -> bool:
+    options = (tree.max_leaf_nodes, tree.monotonic_cst, tree.class_weight)
+    plain = tree.splitter == "best" and not tree.ccp_alpha and all(o is None for o in options)
+    return plain and tree.n_classes_ == 2
+
+
+def is_tree(estimator: Any) -> bool:
+    return type(estimator) is DecisionTreeClassifier  # A subclass may fit in its own way.
+
+
+def seeded(template: Any, seed: int) -> Any:
+    """A clone whose every `random_state`, at any depth, follows from `seed`."""
+    estimator = clone(template)
+    names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
+    return estimator.set_params(**{name: (seed + i) % MOST_SEED for i, name in enumerate(names)})
+
+
+def take_columns(X: Any, columns: Rows | None) -> Any:
+    if columns is None:
+        return X
+    if is_frame(X):
+        return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
+    return X[:, columns]
+
+
+def member_proba(member: Any, X: Any, classes: Array) -> Floats:
+    """A column for each class. A member without probabilities gives all to its choice."""
+    if _knows_all(member, classes):
+        return member.tree_.value[:, 0].take(member.tree_.apply(X), axis=0)
+    if hasattr(member, "predict_proba"):
+        return class_scores(member, X, classes)
+    return np.eye(len(classes))[member_codes(member, X, classes)]
+
+
+def member_codes(member: Any, X: Any, classes: Array) -> Array:
+    """The position in `classes` of each prediction."""
+    if _knows_all(member, classes):
+        return member.tree_.value[:, 0].argmax(axis=1).take(member.tree_.apply(X))
+    return np.searchsorted(classes, np.ravel(member.predict(X)))
+
+
+def _knows_all(member: Any, classes: Array) -> bool:
+    return is_tree(member) and member.n_classes_ == len(classes)
