@@ -200,9 +200,10 @@ def deal(
         # Neighbours mostly go the same way, so the place to write stays in a register.
         order, dealt, current, place = orders[kept[i]], out[i], np.uint32(0), ends[0]
         for at in range(len(order)):
-            if (branch := branch_of[order[at]]) != current:
+            if branch_of[order[at]] != current:
                 ends[current] = place
-                current, place = branch, ends[branch]
+                current = branch_of[order[at]]
+                place = ends[current]
             dealt[np.uintp(place)], place = order[at], place + 1
 
 
