@@ -21,7 +21,7 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 def subroutine(function: Callable[..., Any], inline: bool = False) -> Any:
     """A part of lean kernels. Python cannot call it, which makes it quicker to compile."""
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    bare: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return njit(function, error_model="numpy", forceinline=inline, **bare)
 
 

@@ -88,4 +88,4 @@ def localise(block: Block, input_rows: int) -> tuple[Rows, Block]:
     gathered = np.flatnonzero(used)
     place = np.empty(input_rows, np.intp)
     place[gathered] = np.arange(len(gathered))
-    return gathered, replace(block, **{name: place[rows] for name, rows in fields.items()})  # type: ignore[arg-type]
+    return gathered, replace(block, **{name: place[rows] for name, rows in fields.items()})

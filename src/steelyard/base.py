@@ -89,8 +89,8 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator):
         self.n_features_in_ = table.shape[1]
         if all(isinstance(name, str) for name in table.names):
             self.feature_names_in_ = np.array(table.names, object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return table, labels
 
     def set_fit_resample_request(self, **aliases: bool | str | None) -> Self:

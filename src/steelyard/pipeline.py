@@ -101,7 +101,8 @@ class Pipeline(plain.Pipeline):
     def _fit_steps(self, X: Any, y: Any, params: Params, method: str) -> tuple[Any, Any, list[Any]]:
         """Returns the last step's output, the labels, and the samplers that the rows passed."""
         self._check_steps()
-        routed, memory, passed = self._route(params, method), check_memory(self.memory), []
+        routed, memory = self._route(params, method), check_memory(self.memory)
+        passed: list[Any] = []
         for index, (name, step) in enumerate(self.steps):
             started, is_last = time.perf_counter(), index == len(self.steps) - 1
             if not _is_idle(step):
@@ -250,7 +251,8 @@ def _fit_step(
         step = _as_ours(step)
         return step, *step._fit_steps(X, y, params[callee], method)
     if _only_samples(step) and (method != "fit" or not hasattr(step, "fit")):
-        return step, *step.fit_resample(X, y, **params[callee]), [(step, count_rows(X))]
+        resampled, y = step.fit_resample(X, y, **params[callee])
+        return step, resampled, y, [(step, count_rows(X))]
     output = getattr(step, callee)(X, y, **params[callee])
     return step, step.transform(X, **params.get("transform", {})) if more else output, y, []
 

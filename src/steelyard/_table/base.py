@@ -15,7 +15,7 @@ from steelyard._table.cells import Cells, gaps, make_cells
 from steelyard._table.identifiers import numbers_identify, text_identifies
 from steelyard._table.kinds import Kind
 from steelyard._table.levels import Levels
-from steelyard._table.summaries import Moments, hash_rows
+from steelyard._table.summaries import Moments, hash_rows, scramble
 from steelyard._threads import map_threads
 from steelyard.exceptions import InputError
 
@@ -171,8 +171,14 @@ class Table(ABC):
 
     def fingerprints(self, rows: Rows) -> Array:
         """A hash of all of each row's cells: an order for rows that owes nothing to position."""
-        levels = hash_rows(self.codes(rows, self.copied), len(self.numeric))
-        return hash_rows(self.numbers(rows)) + levels
+        return hash_rows(self.numbers(rows)) + self.hash_levels(rows, self.copied)
+
+    def hash_levels(self, rows: Rows, columns: list[int]) -> Array:
+        """A hash of each row's levels that does not depend on which other rows the table has."""
+        hashes = np.zeros(len(rows), np.uint64)
+        for column in columns:
+            hashes = scramble(hashes + self.levels(column).hashes(rows))
+        return hashes
 
     def refuse_infinity(self) -> None:
         for column in self._suspect_columns():

@@ -1,7 +1,7 @@
 """Telling a column that names its rows from one that describes them."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -27,6 +27,10 @@ def text_identifies(name: Hashable, levels: Levels) -> bool:
     distinct, present = len(levels.values), len(levels.codes)
     if levels.values[-1] is None:
         distinct, present = distinct - 1, present - int((levels.codes == distinct - 1).sum())
+    return levels_identify(name, distinct, present)
+
+
+def levels_identify(name: Hashable, distinct: float, present: int) -> bool:
     return 2 * distinct > present and (distinct >= _ENOUGH_ROWS or is_identifying_name(name))
 
 
@@ -35,14 +39,21 @@ def numbers_identify(name: Hashable, numbers: Floats) -> bool:
     numbers = numbers[~np.isnan(numbers)]
     if not len(numbers):
         return False
+
+    def count_distinct() -> int:
+        whole = (numbers == np.rint(numbers)).all()
+        return 1 + int(np.count_nonzero(np.diff(np.sort(numbers)))) if whole else 0
+
+    return counts_identify(name, len(numbers), numbers.min(), numbers.max(), count_distinct)
+
+
+def counts_identify(
+    name: Hashable, present: int, least: float, greatest: float, count_distinct: Callable[[], float]
+) -> bool:
+    """`numbers_identify`, from a summary. `count_distinct` gives 0 unless all numbers are whole."""
     named = is_identifying_name(name)
-    counts_rows = len(numbers) >= _ENOUGH_ROWS and 1 <= (np.ptp(numbers) + 1) / len(numbers) <= 2
-    if not (named or counts_rows) or (numbers != np.rint(numbers)).any():
+    counts_rows = present >= _ENOUGH_ROWS and 1 <= (greatest - least + 1) / present <= 2
+    if not (named or counts_rows) or not (distinct := count_distinct()):
         return False
-    distinct = 1 + np.count_nonzero(np.diff(np.sort(numbers)))
     # Floats cannot tell the largest identifiers apart.
-    return (
-        bool(2 * distinct > len(numbers) or numbers.max() > 2**53)
-        if named
-        else distinct == len(numbers)
-    )
+    return bool(2 * distinct > present or greatest > 2**53) if named else distinct == present

@@ -46,8 +46,9 @@ class Labels:
         return np.argsort(np.argsort(-self.counts, kind="stable"))
 
     def targets_for(self, model: Any) -> Array:
-        """What to fit a model on: ranks, unless it is the user's, which may name the classes."""
-        return self.ranks[self.codes] if model is None else self.values
+        """What to fit a model on: ranks, unless its class weights call the classes by name."""
+        weights = (v for k, v in model.get_params().items() if k.endswith("class_weight"))
+        return self.values if any(isinstance(w, dict) for w in weights) else self.ranks[self.codes]
 
     def rows(self, code: int) -> Rows:
         return np.flatnonzero(self.codes == code)

@@ -1,12 +1,13 @@
 """A column as integer codes. Codes follow the values' order, so no container's own coding shows."""
 
 from collections.abc import Iterable
-from numbers import Number
+from hashlib import blake2b
+from numbers import Number, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Array
+from steelyard._arrays import Array, Rows
 from steelyard._table.objects import is_missing
 
 
@@ -15,6 +16,14 @@ class Levels(NamedTuple):
 
     codes: Array
     values: list[Any]
+
+    def hashes(self, rows: Rows) -> Array:
+        """A 64-bit hash of these rows' values, the same in every process."""
+        used, places = np.unique(self.codes[rows], return_inverse=True)
+        values = (self.values[code] for code in used.tolist())
+        texts = (repr(float(v) + 0) if isinstance(v, Real) else f"{v is None}{v}" for v in values)
+        digests = (blake2b(t.encode(errors="replace"), digest_size=8).digest() for t in texts)
+        return np.frombuffer(b"".join(digests), "<u8")[places]
 
 
 def levels_of(column: Array) -> Levels:

@@ -73,7 +73,7 @@ def _sparse_moments(matrix: Matrix) -> Moments:
     origin[columns] = values
     offsets = values - origin[columns]
     mean = np.bincount(columns, offsets, width) / np.maximum(stored, 1)
-    squares = np.bincount(columns, (offsets - mean[columns]) ** 2, width)
+    squares: Array = np.bincount(columns, (offsets - mean[columns]) ** 2, width)
     zeros = height - np.bincount(matrix.indices, minlength=width)
     nothing = np.zeros(width)
     return Moments(stored, origin + mean, squares).merge(Moments(zeros, nothing, nothing))

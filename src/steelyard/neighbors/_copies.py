@@ -20,7 +20,7 @@ def group_copies(space: Space, rows: Rows, classes: Array | None = None) -> tupl
     # Sorting plain numbers is quickest, so each hash carries its position in its low bits.
     bits = np.uint64(len(rows).bit_length())
     keys = np.sort(_hashes(space, rows, classes) >> bits << bits | np.arange(len(rows), dtype="u8"))
-    order = (keys - (keys >> bits << bits)).astype(np.intp)
+    order: Rows = (keys - (keys >> bits << bits)).astype(np.intp)
     starts = run_starts(keys >> bits)
     later = np.flatnonzero(~starts)
     first, second = rows[order[later - 1]], rows[order[later]]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelyard._arrays import Array, Floats, Mask, Rows, ranks_within, row_spans, run_starts
-from steelyard._table import Labels, Table
+from steelyard._table import Labels, Table, hash_rows
 from steelyard.neighbors._copies import group_copies, has_many_copies
 from steelyard.neighbors._index import Index, Search
 
@@ -85,7 +85,7 @@ class Crowd:
             places, radii = map(np.concatenate, zip(*unfinished, strict=True))
             size *= 4
 
-    def tally(self, ballots: Ballots) -> Floats:
+    def tally(self, ballots: Ballots) -> Array:
         """Each ballot's votes for each class."""
         count, classes = len(ballots.places), len(self.labels.classes)
         cells = np.arange(count)[:, None] * classes + self.classes[ballots.voters]
@@ -101,6 +101,11 @@ class Crowd:
         """Whether another class wins each ballot. A tie goes to the larger class."""
         winners = (self.tally(ballots) - TOLERANCE * self.labels.ranks).argmax(axis=1)
         return winners != self.classes[asking[ballots.places]]
+
+    def fingerprints(self, points: Rows) -> Array:
+        """A hash of where each point lies. Copies share it, whatever their identifiers."""
+        levels = self.table.hash_levels(points, self.table.categorical)
+        return hash_rows(self.search.space.numbers[points]) + levels
 
     def remaining_rows(self) -> Rows:
         """The rows that `copies` still counts, in the table's order."""

@@ -39,8 +39,8 @@ def neighbourhood(
 
     As in imbalanced-learn, an estimator's `n_neighbors` mostly counts the row itself.
     """
-    given = getattr(sampler, parameter)
-    given = default if given is None else given
+    value = getattr(sampler, parameter)
+    given: Any = default if value is None else value
     if hasattr(given, "kneighbors") and hasattr(given, "n_neighbors"):
         size = check_count(f"{parameter}.n_neighbors", given.n_neighbors, 1 + counts_self)
         estimator, is_euclidean = clone(given), _is_euclidean(given)

@@ -64,7 +64,7 @@ class Space:
         # `sum` would add in pairs, and round differently from the compiled route.
         return np.square(gaps, out=gaps).cumsum(axis=1, out=gaps)[:, -1]
 
-    def _sparse_sums(self, first: Rows, second: Rows) -> Floats:
+    def _sparse_sums(self, first: Rows, second: Rows) -> Array:
         gaps = self.numbers[first].astype(np.float64) - self.numbers[second]
         pairs = np.repeat(np.arange(len(first)), np.diff(gaps.indptr))
         return np.bincount(pairs, np.square(gaps.data * self.weights[gaps.indices]), len(first))
@@ -80,13 +80,17 @@ def space_of(
     """
     numbers = table.numbers() if rows is None else table.numbers(rows)
     codes = table.codes() if rows is None else table.codes(rows)
-    return space_like(table, numbers, codes, scale=scale, own_cost=own_cost)
+    own = Moments.of(numbers) if own_cost and codes.shape[1] else None
+    return space_like(table, numbers, codes, scale=scale, own=own)
 
 
 def space_like(
-    table: Table, numbers: Matrix, codes: Array, *, scale: bool = False, own_cost: bool = False
+    table: Table, numbers: Matrix, codes: Array, *, scale: bool = False, own: Moments | None = None
 ) -> Space:
-    """The space of any points that have a table's columns, measured as that table's rows are."""
+    """The space of any points that have a table's columns, measured as that table's rows are.
+
+    The cost of a differing level comes from the `own` moments, if they are given.
+    """
     weights = np.ones(numbers.shape[1])
     standardised = [scale or table.kinds[column] in _TIMES for column in table.numeric]
     if any(standardised):
@@ -94,8 +98,7 @@ def space_like(
         np.divide(1, deviation, out=weights, where=(deviation > 0) & standardised)
     cost = 0.0
     if codes.shape[1]:
-        moments = Moments.of(numbers) if own_cost else table.moments
-        cost = level_cost(moments.deviation * weights)
+        cost = level_cost((own or table.moments).deviation * weights)
     ranges = _ranges(numbers)
     if np.isnan(ranges).any():
         numbers = _filled(numbers, table.moments.typical)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from steelyard._plan import Block, Interpolated
 from steelyard._table import Labels, Table
 from steelyard.neighbors import neighbourhood
@@ -42,8 +40,7 @@ class ADASYN(SyntheticSampler):
             if not difficulty.any():
                 need.note("has no neighbour of another class, so its rows were used equally")
                 difficulty = difficulty + 1
-            counts = apportion(need.wanted, difficulty, need.random)
-            seeds = np.repeat(np.arange(len(counts)), counts)
+            seeds = need.repeated(apportion(need.wanted, difficulty, need.random))
             toward = neighbours[seeds, need.random.randint(0, neighbours.shape[1], need.wanted)]
             return [Interpolated(need.rows[seeds], toward, need.random.uniform(size=need.wanted))]
 

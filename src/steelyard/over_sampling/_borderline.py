@@ -61,7 +61,7 @@ class BorderlineSMOTE(SMOTE):
         self.in_danger_indices: dict[Any, Rows] = {}
 
         def make(need: Shortfall) -> list[Block]:
-            _, chosen = _safe_and_endangered(need, around)
+            _, chosen = safe_and_endangered(need, around)
             self.in_danger_indices[labels.name(need.code)] = need.rows[chosen]
             if not chosen.any():
                 need.note("has no borderline row, so all its rows were used")
@@ -122,7 +122,7 @@ class SVMSMOTE(SMOTE):
 
         def make(need: Shortfall) -> list[Block]:
             supports = np.isin(need.rows, support())
-            safe, danger = (rows & supports for rows in _safe_and_endangered(need, around))
+            safe, danger = (rows & supports for rows in safe_and_endangered(need, around))
             neighbours = need.neighbours(near)
             inward = int(need.random.beta(10, 10) * (need.wanted + 1))
             if not safe.any():
@@ -140,13 +140,13 @@ class SVMSMOTE(SMOTE):
 
     def _support(self, table: Table, labels: Labels) -> Rows:
         points = as_matrix(space_of(table, scale=self.scale))
-        self.svm_estimator_.fit(points, labels.targets_for(self.svm_estimator))
+        self.svm_estimator_.fit(points, labels.targets_for(self.svm_estimator_))
         if not hasattr(self.svm_estimator_, "support_"):
             raise InputError("svm_estimator must have `support_` once fitted, as SVC has.")
         return self.svm_estimator_.support_
 
 
-def _safe_and_endangered(need: Shortfall, around: Neighbourhood) -> tuple[Mask, Mask]:
+def safe_and_endangered(need: Shortfall, around: Neighbourhood) -> tuple[Mask, Mask]:
     """The rest are noise: their own class holds less than half a vote."""
     shares = need.enemy_shares(around)
     safe = shares < 0.5 - TOLERANCE
@@ -154,11 +154,6 @@ def _safe_and_endangered(need: Shortfall, around: Neighbourhood) -> tuple[Mask, 
 
 
 def _toward_any_class(need: Shortfall, seeds: Rows, near: Neighbourhood) -> Block:
-    search, everyone = (
-        near.search(space_of(need.table, scale=near.scale)),
-        np.arange(len(need.table)),
-    )
-    k = need.notes.neighbours(need.code, near.k, len(everyone) - 1)
-    block = need.interpolate(seeds, search.neighbours(seeds, everyone, k)[1])
+    block = need.interpolate(seeds, need.anyone(seeds, near))
     block.step[need.labels.codes[block.neighbor] != need.code] /= 2
     return block

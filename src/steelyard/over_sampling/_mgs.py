@@ -50,7 +50,7 @@ class MGS(SyntheticSampler):
             rows, random = need.rows, need.random
             # Nobody asked for the default, so a small class need not be told that it falls short.
             few = replace(near, k=max(1, min(near.k, len(rows) - 1)))
-            groups = np.c_[rows, need.neighbours(few if self.k_neighbors is None else near)]
+            groups: Rows = np.c_[rows, need.neighbours(few if self.k_neighbors is None else near)]
             seeds = random.randint(0, len(rows), need.wanted)
             numbers = space_of(table, rows).numbers
             numbers = numbers.toarray() if sparse.issparse(numbers) else numbers

@@ -58,9 +58,19 @@ class Shortfall:
             asking, against = crowd.points(self.code), np.empty(len(self.table))
             for ballots in crowd.ballots(asking, k):
                 against[asking[ballots.places]] = crowd.votes_against(asking, ballots)
-            return against[crowd.point_of[self.rows]] / k
+            return as_shares(against[crowd.point_of[self.rows]], k)
 
         return self._shared(("enemies", k), near, find)
+
+    def anyone(self, seeds: Rows, near: Neighbourhood) -> Rows:
+        """Each seed's nearest rows, of any class."""
+        k = self.notes.neighbours(self.code, near.k, len(self.table) - 1)
+        search = near.search(space_of(self.table, scale=near.scale))
+        return search.neighbours(seeds, np.arange(len(self.table)), k)[1]
+
+    def repeated(self, counts: Rows) -> Rows:
+        """Each new row's seed, as a place in `rows`, given how many rows each is to seed."""
+        return np.repeat(np.arange(len(counts)), counts)
 
     def _shared(self, question: Hashable, near: Neighbourhood, find: Callable[[], Array]) -> Array:
         if not near.is_euclidean:
@@ -106,6 +116,11 @@ class SyntheticSampler(BaseOverSampler):
     def _prepare(self, table: Table, labels: Labels) -> Planner:
         """Check the parameters, and return the function that plans one class's new rows."""
         raise NotImplementedError
+
+
+def as_shares(votes: Floats, k: int) -> Floats:
+    """Votes as shares of k, rounded to hide the order in which fractions of votes were added."""
+    return np.round(votes / k, 12)
 
 
 def apportion(total: int, weights: Floats, random: np.random.RandomState) -> Rows:

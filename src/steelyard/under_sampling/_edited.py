@@ -163,5 +163,5 @@ def _reopen(standing: list[Verdicts], crowd: Crowd) -> tuple[Rows, list[Verdicts
         remains = present[verdicts.points]
         holds = remains & ~verdicts.go & present[verdicts.witnesses].all(axis=1)
         again.append(verdicts.points[remains & ~holds])
-        holding.append(Verdicts(*(field[holds] for field in verdicts)))
+        holding.append(Verdicts._make(field[holds] for field in verdicts))
     return np.sort(np.concatenate(again)), holding

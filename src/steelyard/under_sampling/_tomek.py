@@ -1,6 +1,6 @@
 """Tomek links."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,11 @@ class TomekLinks(BaseCleaningSampler):
 
 
 def remove_links(crowd: Crowd, classes: Collection[int], notes: Notes) -> None:
-    linked = _match(crowd, *_mutual_pairs(crowd))
+    first, second = _mutual_pairs(crowd)
+    # Of copies that were not merged, those go that `Crowd.remaining_rows` would let go.
+    order = np.lexsort([~crowd.table.fingerprints(end) for end in (first, second)])
+    ranks = crowd.labels.ranks[crowd.classes]
+    linked = match(crowd.copies, ranks, first[order], second[order], crowd.fingerprints)
     points = np.flatnonzero(linked)
     points = points[np.isin(crowd.classes[points], list(classes))]
     remove(crowd, points, notes, linked[points])
@@ -87,17 +91,21 @@ def _mutual_pairs(crowd: Crowd) -> tuple[Rows, Rows]:
     return first[mutual], second[mutual]
 
 
-def _match(crowd: Crowd, first: Rows, second: Rows) -> Array:
-    """Link rows one to one along the pairs, and count each point's linked copies."""
-    linked, copies = np.zeros_like(crowd.copies), crowd.copies
+def match(
+    copies: Array, ranks: Array, first: Rows, second: Rows, fingerprints: Callable[[Rows], Array]
+) -> Array:
+    """Link rows one to one along pairs of points, and count each point's linked copies.
+
+    Where pairs compete, the points' fingerprints and their classes' `ranks` settle the order.
+    """
+    linked = np.zeros_like(copies)
     degree = np.bincount(np.r_[first, second], minlength=len(copies))
     alone = (degree[first] == 1) & (degree[second] == 1)
     linked[first[alone]] = linked[second[alone]] = np.minimum(copies[first], copies[second])[alone]
     if alone.all():
         return linked
     ends = first[~alone], second[~alone]
-    ranks = crowd.labels.ranks[crowd.classes]
-    order = np.lexsort([key for end in ends for key in (ranks[end], crowd.table.fingerprints(end))])
+    order = np.lexsort([key for end in ends for key in (ranks[end], fingerprints(end))])
     for one, other in zip(ends[0][order].tolist(), ends[1][order].tolist(), strict=True):
         count = min(copies[one] - linked[one], copies[other] - linked[other])
         linked[one] += count

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from steelyard._arrays import Array, Floats, Rows
+from steelyard._arrays import Array, Floats, Mask, Rows
 from steelyard._notes import Notes
 from steelyard._plan import Plan
 from steelyard._table import Labels, Table
@@ -50,10 +50,14 @@ def remove(crowd: Crowd, points: Rows, notes: Notes, copies: Array | None = None
     Returns the points that lost rows.
     """
     copies = crowd.copies[points] if copies is None else copies
-    classes, counts = crowd.classes[points], crowd.counts()
+    going = may_go(crowd.classes[points], copies, crowd.counts(), notes)
+    crowd.copies[points[going]] -= copies[going]
+    return points[going]
+
+
+def may_go(classes: Array, copies: Array, counts: Array, notes: Notes) -> Mask:
+    """Mark the points whose class would still have rows without all these copies."""
     emptied = np.bincount(classes, copies, len(counts)) >= counts
     for code in np.flatnonzero(emptied):
         notes.add(int(code), "would have lost all its remaining rows, so they were kept")
-    going = ~emptied[classes]
-    crowd.copies[points[going]] -= copies[going]
-    return points[going]
+    return ~emptied[classes]

@@ -8,13 +8,14 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic
 
 
 def _has_wide_vectors() -> bool:
-    features = config.CPU_FEATURES
+    features = config.CPU_FEATURES  # type: ignore[attr-defined]
     return "+avx512f" in (
         binding.get_host_cpu_features().flatten() if features is None else features
     )
