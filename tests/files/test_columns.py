@@ -73,6 +73,7 @@ def test_numbers_flags_and_words(column, cells, values):
     [
         *["2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31-01-2024"],
         *["31 Jan 2024", "31 January 2024", "Jan 31, 2024", "January 31 2024", "31JAN2024"],
+        *["Wednesday, January 31, 2024", "31st Jan 2024"],
     ],
 )
 def test_dates(column, cell):
@@ -156,6 +157,12 @@ def test_a_slip_among_measurements(column):
 def test_a_word_among_whole_numbers(column):
     with pytest.warns(SteelyardWarning, match="'30 or more' in row 32, among numbers"):
         assert column([*range(30), "30 or more"])[0] == "0"
+
+
+@pytest.mark.parametrize("cells", [["1.5", "2,5", "3.5", "4,5"], ["13/01/2024", "01/14/2024"]])
+def test_a_column_spelled_two_ways(column, cells):
+    with pytest.raises(InputError, match="spelled another way"):
+        column(cells)
 
 
 def test_an_impossible_date(column):

@@ -66,6 +66,7 @@ ABOVE = {
     "separator line": "sep=;\n" + TEXT.replace(",", ";"),
     "group names": "who,,what,\n" + TEXT,
     "generic names": "X1,X2,X3,Y\n" + TEXT,
+    "rule": HEADER + "---,---,---,---\n" + BODY,
     "units": HEADER + ",years,EUR,\n" + BODY,
 }
 
@@ -135,6 +136,10 @@ def test_a_path_is_not_a_pattern(save):
         ("0,1,2,y\n" + "0.5,0.1,0.2,a\n0.3,0.2,0.9,b\n" * 4, ["0", "1", "2", "y"]),
         ("id,2019,2020,y\n" + "1,5,6,0\n2,7,8,1\n" * 4, ["id", "2019", "2020", "y"]),
         ("age,sick\n" + "1,sick\n2,well\n" * 4, ["age", "sick"]),
+        ("2019,2020,y\n" + "0.5,0.1,a\n0.3,0.2,b\n" * 4, ["2019", "2020", "y"]),
+        ("2024-01-31,y\n" + "0.5,a\n0.3,b\n" * 4, ["2024-01-31", "y"]),
+        ("n,y\nA7,rare\n" + "1,a\n2,b\n" * 4, ["n", "y"]),
+        ("# x,y\n1,0\n", ["x", "y"]),
         ("x,y\n1,0\n", ["x", "y"]),
     ],
 )

@@ -20,6 +20,7 @@ MISSING_VALUES = frozenset(
     | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "??", "(blank)"}
     | {"#na", "#n/a n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
     | {"#nv", "#wert!", "#n/d", "not available"}
+    | {day + time for day in ("0000-00-00", "0001-01-01") for time in ("", " 00:00:00")}
 )
 """The spellings among numbers, dates and flags, in lower case."""
 FLAGS = {"true": True, "false": False}
@@ -72,9 +73,15 @@ class Column:
             return cells.alias(self.name)
         if self.kind in ("integer", "number") and cells.dtype.is_numeric():
             return cells.cast(pl.Int64 if self.kind == "integer" else pl.Float64).alias(self.name)
-        return evaluate(self.expression(_CELL.cast(pl.String)), cells).alias(self.name)
+        cell = _CELL.cast(pl.String)
+        if self.kind == "date" and not (self.blank or self.missing):
+            # Trimming takes half as long as parsing, and is seldom needed.
+            dates = evaluate(self.dates.parse(cell), cells)
+            if dates.null_count() == cells.null_count():
+                return dates.alias(self.name)
+        return evaluate(self._expression(cell), cells).alias(self.name)
 
-    def expression(self, cell: pl.Expr) -> pl.Expr:
+    def _expression(self, cell: pl.Expr) -> pl.Expr:
         if self.kind == "text" and self.levels is not None:
             return cell.replace(dict(self.levels)) if self.levels else cell
         cell = trimmed(cell)

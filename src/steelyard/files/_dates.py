@@ -25,6 +25,8 @@ _CLOCK = (
 )
 _PATTERNS = {re.compile(day + _CLOCK, re.ASCII): format for day, format in _DAYS.items()}
 _MOST_FORMATS = 12
+# What a date with a month's name can do without: its weekday, the "th" of 4th, the t of Sept.
+_ORNAMENTS = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b|\b(sep)t\b"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class DateStyle:
     def parse(self, cell: pl.Expr) -> pl.Expr:
         """Trimmed cells as dates or times, or null where they are spelled another way."""
         if any("%B" in format or "%b" in format for format in self.formats):
-            cell = cell.str.replace(r"(?i)\bsept\b", "Sep")
+            cell = cell.str.replace_all(_ORNAMENTS, "${1}${2}")
         moment = pl.coalesce(_parse(cell, format) for format in self.formats)
         if any("%#z" in format for format in self.formats):
             return moment.dt.replace_time_zone("UTC")
@@ -85,6 +87,9 @@ def _ordered(format: str, day_first: bool | None) -> str:
 
 
 def _format_of(cell: str) -> str | None:
+    if len(cell) > 60:
+        return None
+    cell = re.sub(_ORNAMENTS, r"\1\2", cell)
     for pattern, day in _PATTERNS.items():
         if found := pattern.fullmatch(cell):
             parts = found.groupdict("")
@@ -105,7 +110,7 @@ def _clock_format(parts: dict[str, str]) -> str:
 
 def _parse(cell: pl.Expr, format: str) -> pl.Expr:
     if "%M" in format:
-        moment = cell.str.to_datetime(format, time_unit="us", strict=False)
+        moment = cell.str.to_datetime(format, time_unit="us", strict=False, cache=False)
         moment = moment.dt.replace_time_zone(None)
     else:
         moment = cell.str.to_date(format, strict=False)

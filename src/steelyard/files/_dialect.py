@@ -8,7 +8,7 @@ from steelyard.exceptions import InputError
 from steelyard.files._options import ReadOptions
 from steelyard.files._text import Text
 
-_SEPARATORS = [",", ";", "\t", "|", " "]
+_SEPARATORS = [",", ";", "\t", "|"]
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]')
 _SNIFFED_LINES = 60
 _SNIFFED_CHARACTERS = 20_000
@@ -35,7 +35,7 @@ def sniff(text: Text, options: ReadOptions) -> Dialect:
     sample = _sample(text.head, options.skip_rows or 0)
     declared = _DECLARED.match(text.head)
     stated = options.separator or (declared[1] if declared else None)
-    found = Detector().detect(sample, delimiters=[stated] if stated else _SEPARATORS)
+    found = Detector().detect(sample, delimiters=[stated] if stated else _candidates(text, sample))
     if found is None and not stated:
         raise InputError(
             f"It is not clear what separates the cells of {text.source.name}. Pass --separator."
@@ -60,13 +60,21 @@ def quoted_cells(record: str, dialect: Dialect) -> list[bool]:
     return [bool(found[1]) for found in re.finditer(cell, record)]
 
 
+def _candidates(text: Text, sample: str) -> list[str]:
+    """Prose has more spaces than a row has commas, so a file's name may rule spaces out."""
+    everywhere = any(all(mark in line for line in sample.splitlines()) for mark in _SEPARATORS)
+    is_named = text.source.suffix in (".csv", ".tsv")
+    return _SEPARATORS if everywhere and is_named else [*_SEPARATORS, " "]
+
+
 def _sample(head: str, skipped: int) -> str:
     # The sniffer's time grows with the text, and long cells tell it nothing.
     head = re.sub(r'"[^"]*"', lambda cell: cell[0] if len(cell[0]) < 200 else '"x"', head)
     lines = re.split(r"\r*\n|\r", head.replace("\0", ""))[skipped:]
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if line[0] != "#"] or lines
-    text = "\n".join(line[: _SNIFFED_CHARACTERS // 4] for line in lines[:_SNIFFED_LINES]) + "\n"
+    lines = [line if len(line) < 2000 else line[:1000] + line[-1000:] for line in lines]
+    text = "\n".join(lines[:_SNIFFED_LINES]) + "\n"
     return text[: text.rfind("\n", 0, _SNIFFED_CHARACTERS) + 1]
 
 

@@ -5,6 +5,7 @@ ruled out by a pass over the bytes, and any doubt sends the file the careful way
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -26,7 +27,7 @@ SMALLEST = 2**18
 """Below this size the careful way takes no time."""
 _TAIL = 2**16
 _SPAN = 2**24
-_CACHED = 2**18
+_CACHED = 2**17
 
 
 def read_directly(top: Top) -> "DirectGrid":
@@ -106,7 +107,6 @@ class DirectGrid(Grid):
 
     def _hides_codes(self, cells: pl.DataFrame) -> bool:
         """Whether a column that was parsed as numbers has a long or zero-led string of digits."""
-        text = pl.selectors.string()
         sizes = cells.select(pl.selectors.integer()).lazy()
         extremes = pl.concat([sizes.min(), sizes.max()]).collect()
         if extremes.width and np.nanmax(np.abs(extremes.to_numpy())) >= LARGEST_WHOLE:
@@ -117,8 +117,9 @@ class DirectGrid(Grid):
             above = b"".join(file.readline() for _ in range(self.skipped_lines))
         zero_led -= _zero_led(np.frombuffer(above, np.uint8), ord(self._separator))
         starts = f'(?:^|[\\x{ord(self._separator):02x}\n"])0[0-9]'
-        in_text = cells.select(text.str.count_matches(starts).sum())
-        return zero_led > sum(column.sum() for column in in_text)
+        hints = (re.search(starts, "\n".join(sample)) for sample in self.sample)
+        likely = [c for c, hint in zip(cells, hints, strict=True) if hint and c.dtype == pl.String]
+        return zero_led > sum(map_threads(lambda c: c.str.count_matches(starts).sum(), likely))
 
 
 def _count_zero_led(path: Path, separator: str) -> int:
@@ -137,8 +138,12 @@ def _count_zero_led(path: Path, separator: str) -> int:
 def _zero_led(text: np.ndarray[Any, Any], separator: int) -> int:
     """How many cells start with a zero and another digit."""
     before = text[:-2]
-    starts = (before == separator) | (before == ord("\n")) | (before == ord('"'))
-    return int(np.count_nonzero(starts & (text[1:-1] == ord("0")) & (text[2:] - ord("0") < 10)))
+    starts = before == separator
+    starts |= before == ord("\n")
+    starts |= before == ord('"')
+    starts &= text[1:-1] == ord("0")
+    starts &= text[2:] - ord("0") < 10
+    return int(np.count_nonzero(starts))
 
 
 def _has_short_stretches(path: Path) -> bool:

@@ -28,9 +28,10 @@ class Tally:
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
         self._check_classes(cells.head(10 * _limits.MOST_CLASSES).n_unique() - 1)
-        counts = cells.alias("cell").value_counts()
+        counts = cells.to_frame("cell").lazy().group_by("cell").len().collect(engine="streaming")
         self._check_classes(len(counts) - 1)
-        if cells.dtype == pl.String:
+        if is_text(self.survey.dtype):  # polars may have parsed them already
+            counts = counts.cast({"cell": pl.String})
             check_lengths(self.survey.name, counts["cell"])
         self.cells.update(dict(counts.rows()))
         self._check_classes(len(self.cells.keys() - {None}))

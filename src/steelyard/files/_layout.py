@@ -22,6 +22,8 @@ Row = Sequence[str]
 
 _MOST_ABOVE = 40
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale?)\b")
+_RULE = re.compile(r":?[-=]{3,}:?")
+_USUAL_TARGETS = {"label", "class", "target", "outcome"}
 _GENERIC = re.compile(r"[A-Za-z_ :.]*\d+")
 
 
@@ -123,8 +125,10 @@ def _filled(row: Row) -> int:
     return sum(1 for cell in row if trim(cell))
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell) or cell.lower() in FLAGS
+def _sort_of(cell: str) -> str:
+    if is_number(cell):
+        return "number"
+    return "date" if is_date(cell) else "flag" if cell.lower() in FLAGS else "word"
 
 
 class _Top:
@@ -136,12 +140,14 @@ class _Top:
         filled = [row for row in rows if any(row)]
         lower = filled[len(filled) // 2 :][:30]
         self.width = Counter(map(len, lower)).most_common(1)[0][0] if lower else 0
-        self.used, self.value_columns = 0, []
+        self.used = 0
+        self.value_columns: dict[int, str] = {}
         for place, cells in enumerate(zip_longest(*lower, fillvalue="")):
             self.used += 2 * sum(map(bool, cells)) >= len(cells)
             present = [cell for cell in cells if not is_missing(cell)][-9:]
-            if present and 2 * sum(map(_is_value, present)) >= len(present):
-                self.value_columns.append(place)
+            for sort, times in Counter(map(_sort_of, present)).items():
+                if sort != "word" and 2 * times >= len(present):
+                    self.value_columns[place] = sort
         self.contrast = cache(self._contrast)
 
     def next_filled(self, start: int) -> int:
@@ -170,7 +176,7 @@ class _Top:
             return []
         rows = [start]
         while len(rows) < 4 and rows[-1] + 2 < len(self.rows):
-            if not self._is_plain_heading(rows[-1] + 1):
+            if not self._continues_heading(rows[-1] + 1):
                 break
             rows.append(rows[-1] + 1)
         return rows
@@ -183,8 +189,8 @@ class _Top:
         return len(cells) == self.width, self._is_known(row), len(names), not generic
 
     def names(self, best: int, headings: list[int]) -> list[str]:
-        """A name merged over two rows sits in the upper one."""
-        names = self.rows[best]
+        """A name merged over two rows sits in the upper one; numpy starts its header with #."""
+        names = [re.sub(r"^# (?=\S+$)", "", self.rows[best][0]), *self.rows[best][1:]]
         if best > headings[0] and len(self.rows[best - 1]) == len(names):
             names = [name or upper for name, upper in zip(names, self.rows[best - 1], strict=True)]
         return names
@@ -219,10 +225,12 @@ class _Top:
     def _contrast(self, row: int) -> tuple[int, int]:
         """How many words and how many values a row has where the data has values."""
         cells = self.rows[row]
-        present = [cells[p] for p in self.value_columns if p < len(cells)]
-        present = [cell for cell in present if not is_missing(cell)]
-        values = sum(map(_is_value, present))
-        return len(present) - values, values
+        alike = [
+            _sort_of(cells[place]) == sort
+            for place, sort in self.value_columns.items()
+            if place < len(cells) and not is_missing(cells[place])
+        ]
+        return alike.count(False), alike.count(True)
 
     def _recurrences(self, row: int) -> list[bool]:
         """For each column whose cells repeat, whether this row's cell is among them."""
@@ -241,6 +249,15 @@ class _Top:
         words, values = self.contrast(row)
         return words > values and not any(self._recurrences(row))
 
+    def _continues_heading(self, row: int) -> bool:
+        cells, gained = self.rows[row], _filled(self.rows[row]) - _filled(self.rows[row - 1])
+        if any(cells) and all(_RULE.fullmatch(cell) for cell in cells if cell):
+            return True
+        if not self.value_columns:
+            return gained > 0 and bool(recurs := self._recurrences(row)) and not any(recurs)
+        # One word out of place may be a slip in the first row of data.
+        return self._is_plain_heading(row) and (gained != 0 or self.contrast(row)[0] > 1)
+
     def _is_heading(self, row: int) -> bool:
         words, values = self.contrast(row)
         if words > values:
@@ -251,11 +268,14 @@ class _Top:
         if words:
             return not any(recurs)
         if values:
-            return not all(recurs) and self._counts_up(row)
+            is_named = any(cell.lower() in _USUAL_TARGETS for cell in self.rows[row])
+            return 2 * sum(recurs) < len(recurs) and (is_named or self._counts_up(row))
         return not recurs or 2 * sum(recurs) < len(recurs)
 
     def _counts_up(self, row: int) -> bool:
         """Whether a row's numbers rise evenly, as positions, years and wavelengths do."""
         numbers = [float(cell) for cell in self.rows[row] if PLAIN.fullmatch(cell)]
         steps = {round(after - before, 6) for before, after in pairwise(numbers)}
-        return len(numbers) >= 3 and len(steps) == 1 and steps.pop() > 0
+        if len(numbers) == 2:
+            return steps == {1} and (numbers[0] == 0 or 1900 < numbers[0] < 2100)
+        return len(steps) == 1 and steps.pop() > 0

@@ -169,6 +169,8 @@ class _Decision:
     def make(self, whole: bool) -> tuple[TablePlan, pl.DataFrame]:
         Verdicts(self.grid, self.surveys).favour_points()
         plain = {place: dtype for place, s in self.surveys.items() if (dtype := s.plain)}
+        if self.tally and (labels := self.tally.survey.plain) and labels[0] == pl.Int64:
+            plain[self.tally.place] = labels
         rows, cells = 0, pl.DataFrame()
         for cells in [self.grid.whole(plain)] if whole else self.grid.batches(BATCH_ROWS):
             self._read(cells)

@@ -167,11 +167,12 @@ class Survey:
         return unread.filter(~missing).head(_MOST_MISFITS).to_list()
 
     def _read_words(self, cells: pl.Series) -> None:
-        if (
-            len(cells) > 10 * _MOST_LEVELS
-            and cells.head(2 * _MOST_LEVELS).n_unique() > _MOST_LEVELS
-        ):
-            self.words = None
+        if len(cells) > 10 * _MOST_LEVELS:
+            first = cells.head(2 * _MOST_LEVELS).unique().drop_nulls()
+            if len(first) > _MOST_LEVELS:
+                self.words = None
+            elif len(first) <= 3 and sum((cells == word).sum() for word in first) == cells.count():
+                cells = first  # A few comparisons are quicker than hashing.
         if self.words is not None:
             cells = cells.unique().drop_nulls()
             self.words.update(cells.head(_MOST_LEVELS + 1).to_list())

@@ -54,6 +54,8 @@ def open_text(source: Source, encoding: str | None, whole: bool = True) -> Text:
     head = start.decode(encoding, "ignore")
     if source.format == "binary" or 20 * len(_CONTROL_CODES.findall(head)) > len(head):
         raise _not_text(source)
+    if re.match(r"(?i)\s*<(!doctype|html|\?xml)", head):
+        raise InputError(f"{source.name} is a web page or XML, whatever its name. Save it as CSV.")
     if len(start) < _HEAD and not head.strip():
         raise InputError(f"{source.name} is empty.")
     return Text(source, encoding, head, notices)

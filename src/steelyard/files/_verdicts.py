@@ -12,7 +12,7 @@ from steelyard.exceptions import InputError
 from steelyard.files._column import Column, tidy
 from steelyard.files._dates import is_date
 from steelyard.files._grid import Grid
-from steelyard.files._numbers import CODE, has_marks, is_number
+from steelyard.files._numbers import has_marks, is_number
 from steelyard.files._survey import Survey
 
 _FEW_STRAYS = 3
@@ -59,10 +59,11 @@ class Verdicts:
     def _decimal(self, place: int) -> Column:
         survey = self.surveys[place]
         by_mark = {reading.numbers.decimal: reading for reading in survey.readings}
-        if len(self.decimals) == 1:
-            return by_mark[next(iter(self.decimals))]
         cell = next(cell for cell in survey.evidence if has_marks([cell]))
-        mark = survey.stored.get("decimal")
+        mark = next(iter(self.decimals)) if len(self.decimals) == 1 else None
+        if mark and (self.separator == ";" or mark == "."):
+            return by_mark[mark]
+        mark = mark or survey.stored.get("decimal")
         if mark is None and self.separator != ";":
             # A file that separates by commas, or counts in dollars, has no decimal commas.
             style = by_mark["."].numbers
@@ -106,16 +107,20 @@ class Verdicts:
                 f"{self._cell(place, strays[0])}, but the model takes it as a column of "
                 f"{survey.expected}s. Correct the cell, or pass --missing {strays[0]!r}."
             )
-        if len(values) < max(_ENOUGH_VALUES, 4 * len(strays)) or not strays:
+        if not strays or (len(values) < 3 * len(strays) and not _is_mixed(survey)) or not values:
             return
         kind = survey.readings_of(values)[0].kind
-        found = f"{self._cell(place, strays[0])}, among {'dates' if kind == 'date' else 'numbers'}"
-        if kind != "integer" and len(strays) <= _FEW_STRAYS:
+        others = "dates" if kind == "date" else "numbers"
+        found = f"{self._cell(place, strays[0])}, among {others}"
+        as_text = f"--text {survey.name!r} if the column is text."
+        if _is_mixed(survey):
+            raise InputError(f"{found} spelled another way. Spell them alike, or pass {as_text}")
+        if kind in ("number", "date") and len(strays) <= _FEW_STRAYS:
             raise InputError(
                 f"{found}. Correct the cell, or pass --missing {strays[0]!r} if it is a missing "
-                f"value, or --text {survey.name!r} if the column is text."
+                f"value, or {as_text}"
             )
-        if not (strays[0].isdigit() or re.match(CODE, strays[0])):
+        if len(values) >= _ENOUGH_VALUES and not re.fullmatch(r"\+?\d+", strays[0]):
             self.notices.append(
                 f"{found}, so it is read as text. For a missing value, pass --missing."
             )
@@ -145,6 +150,18 @@ def by_case(words: Iterable[str]) -> list[list[str]]:
     return list(groups.values())
 
 
+def _is_mixed(survey: Survey) -> bool:
+    """Whether a column has both decimal marks, or both orders of day and month."""
+    cells = survey.evidence
+    if all(re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d+)?", cell) for cell in cells):
+        return any("." in cell for cell in cells) and any("," in cell for cell in cells)
+    dates = [re.match(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}", cell) for cell in cells]
+    pairs = [(int(date[1]), int(date[2])) for date in dates if date]
+    if len(pairs) < len(dates) or not all(min(pair) <= 12 and max(pair) <= 31 for pair in pairs):
+        return False
+    return min(map(max, zip(*pairs, strict=True))) > 12
+
+
 def _split(survey: Survey) -> tuple[list[str], list[str]]:
     """The cells that one reading takes, and those that stand in its way."""
     cells = list(survey.evidence)
@@ -153,7 +170,7 @@ def _split(survey: Survey) -> tuple[list[str], list[str]]:
         return [], cells
     likely = cells if survey.expected else likely
     # A stray cell spoils at most one of several disjoint samples.
-    starts = (likely[offset::5][:20] for offset in range(5))
+    starts = (likely[offset::5][:size] for size in (20, 1) for offset in range(5))
     readings = [reading for start in starts if start for reading in survey.readings_of(start)]
     unread = [
         replace(reading, kind="number" if reading.kind == "integer" else reading.kind)
