@@ -149,6 +149,15 @@ def test_a_header_is_told_from_data(save, text, names):
     assert len(frame) == text.count("\n") - bool(names)
 
 
+def test_a_row_of_missing_values_is_not_an_empty_row(save):
+    frame = read_table(save("a,b\n1,2\nNA,NA\n\n3,4\n"))
+    assert frame.rows() == [(1, 2), (None, None), (3, 4)]
+
+
+def test_prose_is_not_split_at_its_spaces(save):
+    assert read_table(save("text,y\n" + ("word " * 300 + ",no\n") * 9)).shape == (9, 2)
+
+
 def test_options_overrule_the_layout(save):
     path = save("7,9\n1,2\n3,4\n")
     assert read_table(path, header=True).columns == ["7", "9"]

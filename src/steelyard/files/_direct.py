@@ -71,8 +71,11 @@ class DirectGrid(Grid):
         if plain:
             with suppress(pl.exceptions.PolarsError):  # A column's kind changes further down.
                 cells = self.scan(plain).collect()
-                if not self._hides_codes(cells):
-                    return self.checked(cells)
+                data = self.checked(cells)
+                # Once parsed, a row of NA looks like an empty row, but it is data.
+                in_doubt = len(data) < len(cells) and any(blank for _, blank in plain.values())
+                if not in_doubt and not self._hides_codes(cells):
+                    return data
         try:
             return super().whole(plain)
         except pl.exceptions.PolarsError as error:

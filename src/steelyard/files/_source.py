@@ -33,7 +33,14 @@ _FORMATS = {
     b"%PDF": "binary",
 }
 _CHUNK = 2**20
-DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+DAMAGE = (
+    EOFError,
+    NotImplementedError,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 class Source:
