@@ -106,7 +106,8 @@ def test_margins_are_cut_at_zero_and_have_no_brier_score():
 
 def test_a_few_rare_rows_all_found_do_not_prove_perfect_recall():
     truth = [0] * 200 + [1] * 5
-    assert 0.4 < evaluate(truth, truth)["recall"].low < 0.8
+    result = evaluate(truth, np.multiply(truth, 0.9))
+    assert 0.4 < result["recall"].low < 0.8 and result["roc_auc"].low < 0.9
 
 
 def test_intervals_cover_the_truth():

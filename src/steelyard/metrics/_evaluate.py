@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from steelyard._arrays import Array, Floats
 from steelyard._checks import check_count, check_number
@@ -21,7 +20,7 @@ from steelyard.metrics._inputs import (
     positive_code,
     read_labels,
 )
-from steelyard.metrics._ranking import Ranking, mean_of_defined, precision_area, ratio, roc_area
+from steelyard.metrics._ranking import Ranking, mean_of_defined, precision_area, roc_area
 from steelyard.model_selection import group_codes
 
 
@@ -91,16 +90,15 @@ def evaluate(
     output = _read_output(y_pred, classes, positive, threshold)
     check_lengths(len(true), len(output.predicted), "predictions")
 
-    random = check_random_state(random_state)
     bootstrap = Bootstrap(
         len(true),
         weights=weights,
         groups=group_codes(groups, len(true)),
         n_resamples=check_count("n_resamples", n_resamples),
         confidence=check_number("confidence", confidence, 0, 1),
-        random_state=random,
+        random_state=random_state,
     )
-    scores = _label_scores(true, output.predicted, positive, weights, bootstrap, random)
+    scores = _label_scores(true, output.predicted, positive, weights, bootstrap)
     if output.scores is not None:
         truth = true if positive is None else true == positive
         scores |= _ranking_scores(truth, output.scores, weights, bootstrap)
@@ -190,7 +188,6 @@ def _label_scores(
     positive: int | None,
     weights: Floats | None,
     bootstrap: Bootstrap,
-    random: np.random.RandomState,
 ) -> dict[str, Score]:
     if positive is not None:
         true, predicted = ((side == positive).astype(np.intp) for side in (true, predicted))
@@ -198,10 +195,7 @@ def _label_scores(
     confusion = Confusion(list(range(size)), true, predicted, weights)
     found = Outcomes(*(part[:-1] for part in confusion.outcomes))
     split = bootstrap.totals(true + size * (true != predicted), 2 * size)
-    # Five hits out of five resample to nothing but hits. So each class also gets half a right and
-    # half a wrong row of random weight, as in Jeffreys' interval.
-    row_weight = ratio(found.actual, np.bincount(true, minlength=size), 0)[:, None]
-    right, wrong = random.gamma(0.5, size=(2, size, split.shape[1])) * row_weight
+    right, wrong = bootstrap.doubt(true, size, size)
     resampled = Outcomes(
         split[:size] + right,
         split[:size] + split[size:] + right + wrong,

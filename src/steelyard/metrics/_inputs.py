@@ -1,5 +1,6 @@
 """The columns that metrics and classifiers are given, read and checked."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ _FEW_WORDS = 64
 
 def read_labels(name: str, column: Any) -> Levels:
     """Code a column of labels. Unlike a training target, it may hold a single class."""
-    if isinstance(column, str) or not hasattr(column, "__len__") or not len(column):
+    column = list(column) if isinstance(column, range) else column
+    if isinstance(column, str | Set | Mapping) or not hasattr(column, "__len__") or not len(column):
         raise InputError(f"{name} must be a column with at least one label; got {column!r}.")
     levels = _few_words(column) or read_levels(column)
     if levels.values[-1] is None:

@@ -51,6 +51,7 @@ class ClassCountsDisplay:
         ax.bar_label(self.bars_, [f"{n:,} ({percent(n / total)})" for n in self.counts], padding=3)
         ax.set_yticks(places, list(map(plain, self.classes)), parse_math=False)
         ax.set_xlabel("Rows")
+        ax.spines[["top", "right"]].set_visible(False)
         ax.margins(x=0.35)
         ax.set_xlim(left=0.5 if ax.get_xscale() == "log" else 0)
         return self
