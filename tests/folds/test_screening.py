@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from steelyard import balance
 from steelyard._folds import make_folds, screen
 
 ROWS = 1500
@@ -139,6 +140,25 @@ def test_an_appended_block_is_found_on_a_coarse_grid(sort):
     X, y = noise(columns=10)
     X, y = SMOTE(random_state=0).fit_resample((X * 4).round(), np.sort(y) if sort else y)
     assert_only_new_rows_go(screen(X.round(), y))
+
+
+def test_level_classes_raise_a_doubt_only_where_the_columns_are_coarse():
+    X, y = noise(rows=600, rare=300)
+    assert codes(screen(X, y)) == []
+    assert codes(screen(X.round(1), y)) == ["equal_classes"]
+
+
+def test_jittered_copies_leave_no_proof_but_raise_a_doubt():
+    X, y = RandomOverSampler(shrinkage=1, random_state=0).fit_resample(*noise())
+    assert codes(screen(X, y)) == ["equal_classes"]
+
+
+@pytest.mark.parametrize("name", ["telco_churn", "bank_marketing"])
+@pytest.mark.parametrize("method", ["smote", "adasyn"])
+def test_our_own_output_is_undone(shared_data, name, method):
+    frame = pl.read_parquet(shared_data / "sets" / f"{name}.parquet").sample(3000, seed=0)
+    frame = balance(frame, "target", method=method, random_state=0)
+    assert_only_new_rows_go(screen(frame.drop("target"), frame["target"]), real=3000)
 
 
 def test_real_rows_added_later_are_left_alone():

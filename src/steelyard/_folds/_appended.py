@@ -24,6 +24,21 @@ _CONVINCING = 0.5  # The share of a block's rows that must hug. Of real rows, up
 _LUCK = 1.0  # Two standard errors of a share.
 
 
+class Run(NamedTuple):
+    """A class's last stretch of rows with no other class between."""
+
+    start: int  # Among the class's distinct rows.
+    persistence: float  # Before it, how often one row of the class was followed by another.
+
+    @classmethod
+    def of(cls, rows: Rows, distinct: Rows) -> "Run":
+        breaks = np.flatnonzero(np.diff(rows) > 1)
+        if not len(breaks):
+            return cls(0, 1)
+        start = int(np.searchsorted(distinct, rows[breaks[-1] + 1]))
+        return cls(start, 1 - (len(breaks) - 1) / (breaks[-1] + 2))
+
+
 class Sequence(NamedTuple):
     """One class's distinct rows, in the order of the file."""
 
@@ -46,11 +61,11 @@ class Sequence(NamedTuple):
         return least, found[0][:, 0]
 
 
-def first_made(sequence: Sequence, start: int) -> int | None:
-    """Where the made rows begin, if there are any. From `start` on, the class is unbroken."""
+def first_made(sequence: Sequence, run: Run) -> int | None:
+    """Where the made rows begin, if there are any."""
     # The fewer the columns, the more room the segments fill.
     guess, best = None, _CONVINCING + 0.8 / sequence.columns**2
-    for parents in _guesses(start, sequence.size):
+    for parents in _guesses(run.start, sequence.size):
         if (share := _hugging(sequence, parents)) > best:
             guess, best = parents, share
         elif guess is not None:
@@ -59,9 +74,19 @@ def first_made(sequence: Sequence, start: int) -> int | None:
         return None
     real = sequence.gaps(spread(np.arange(guess), _PROBED), guess)[0]
     made = sequence.gaps(spread(np.arange(guess, sequence.size), _PROBED), guess)[0]
-    low, high = max(start, guess // 2), min(sequence.size, guess + min(guess, _MOST_GUESSED))
+    cut, if_real, if_made = _best_cut(real, made)
+    low, high = max(run.start, guess // 3), min(sequence.size, guess + min(guess, _MOST_GUESSED))
     between = sequence.gaps(np.arange(low, high), high, earlier=True)[0]
-    return low + _turning_point(between, real, made)
+    return low + _turning_point(between <= cut, if_real, if_made, run)
+
+
+def as_block(found: Mask, run: Run) -> Mask:
+    """If the rows found one by one are most of an appended block and little else, the block."""
+    first = run.start + _turning_point(found[run.start :], 0.1, 0.8, run)
+    before, after = found[:first], found[first:]
+    if first and len(after) >= _FEWEST_MADE and after.mean() > max(0.6, before.mean() + 0.4):
+        return np.arange(len(found)) >= first
+    return found
 
 
 def _guesses(start: int, size: int) -> Iterator[int]:
@@ -84,14 +109,19 @@ def _hugging(sequence: Sequence, parents: int) -> float:
     return float(share - _LUCK / np.sqrt(len(closest)))
 
 
-def _turning_point(gaps: Floats, real: Floats, made: Floats) -> int:
-    """The position before which gaps are most like the real ones, and after which the made ones."""
+def _best_cut(real: Floats, made: Floats) -> tuple[float, float, float]:
+    """The gap that best tells real rows from made ones, and the share of each below it."""
     cuts = np.sort(np.concatenate([real, made]))
     cuts = (cuts[1:] + cuts[:-1]) / 2
-    below = np.array([(each[:, None] <= cuts).mean(axis=0) for each in (real, made)])
-    best = np.argmax(below[1] - below[0])
-    if_real, if_made = np.clip(below[:, best], 0.02, 0.98)
-    odds = np.where(gaps <= cuts[best], if_real / if_made, (1 - if_real) / (1 - if_made))
+    if_real, if_made = ((each[:, None] <= cuts).mean(axis=0) for each in (real, made))
+    best = np.argmax(if_made - if_real)
+    return cuts[best], if_real[best], if_made[best]
+
+
+def _turning_point(signs: Mask, if_real: float, if_made: float, run: Run) -> int:
+    """The likeliest end of the real rows, given how often real and made ones show a sign."""
+    if_real, if_made = np.clip([if_real, if_made], 0.02, 0.98)
+    odds = np.where(signs, if_real / if_made, (1 - if_real) / (1 - if_made)) * run.persistence
     return int(np.append(0, np.log(odds).cumsum()).argmax())
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelyard._arrays import Floats, Mask, Rows
-from steelyard._folds._appended import Sequence, first_made
+from steelyard._folds._appended import Run, Sequence, as_block, first_made
 from steelyard._folds._columns import FEWEST_LEVELS, Columns, choose_columns, dense, distinct_values
 from steelyard._folds._samples import spread, subtable
 from steelyard._folds._segments import Cloud, Precision, evidence
@@ -31,6 +31,7 @@ _CONVINCING = 3.0  # Digits of evidence.
 _FAINT = 0.3
 _OVERSHOOT = 3  # Nobody over-samples a class to more times the size of all the others.
 _STILL_RARE = 0.09
+_SIZEABLE = 100
 _QUICK_ROWS = 20_000
 
 
@@ -39,6 +40,7 @@ class Interpolated(NamedTuple):
     counts: dict[int, int]  # For each class that has any.
     estimated: list[int]  # The classes that were only sampled: `mask` lacks them.
     blurred: list[int]  # The classes whose values are too coarse for every row to be found.
+    unprovable: bool  # None was found, but the classes are suspiciously even.
 
 
 class _Lens(NamedTuple):
@@ -88,7 +90,16 @@ def find_interpolated(
             mask[own.rows[np.isin(patterns[own.rows], found)]] = True
     counts = guessed + np.bincount(labels.codes[mask], minlength=len(classes))
     found_in = {code: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
-    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred)
+    unprovable = not found_in and _may_be_levelled(labels, columns)
+    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred, unprovable)
+
+
+def _may_be_levelled(labels: Labels, columns: Columns) -> bool:
+    """Whether rows may have been added to even the classes, in a way that leaves no proof."""
+    second, largest = np.sort(labels.counts)[-2:]
+    changes = np.flatnonzero(np.diff(labels.codes))
+    ends_in_block = len(changes) > 10 * len(labels.classes) and len(labels) - changes[-1] > 50
+    return bool(second == largest >= _SIZEABLE and (columns.continuous < 3 or ends_in_block))
 
 
 def _sweep_threshold(own: "_Class", others: list["_Class"]) -> float | None:
@@ -98,7 +109,7 @@ def _sweep_threshold(own: "_Class", others: list["_Class"]) -> float | None:
     levelled = len(own.rows) == largest
     if len(own.rows) > _OVERSHOOT * largest or not (levelled or _share(own.probed, _CONVINCING)):
         return None
-    sizeable = [other for other in others if len(other.distinct) >= 100]
+    sizeable = [other for other in others if len(other.distinct) >= _SIZEABLE]
     control = min(
         sizeable or [max(others, key=lambda other: len(other.distinct))],
         key=lambda other: _share(other.probed, _CONVINCING),
@@ -133,8 +144,6 @@ class _Class:
     def appended(self) -> Rows:
         """The rows at the class's end that were made from the earlier ones."""
         table, columns = self._table, self._columns
-        breaks = np.flatnonzero(np.diff(self.rows) > 1)
-        start = int(np.searchsorted(self.distinct, self.rows[breaks[-1] + 1])) if len(breaks) else 0
         if len(columns.varied) < 2:
             return self.rows[:0]
         lenses = [_Lens(True, True, scale) for scale in (True, False)]
@@ -147,7 +156,7 @@ class _Class:
             return [self._search(lens, among, asked, _NEIGHBORS) for lens in lenses]
 
         sequence = Sequence(len(self.distinct), len(columns.varied), points, neighbors)
-        first = first_made(sequence, start)
+        first = first_made(sequence, Run.of(self.rows, self.distinct))
         if first is None or first == len(self.distinct):
             return self.rows[:0]
         return self.rows[self.rows >= self.distinct[first]]
@@ -245,7 +254,7 @@ class _Class:
                     found[left[hits]] = True
                     if hits.mean() < 0.01:
                         break
-        return found
+        return as_block(found, Run.of(self.rows, self.distinct))
 
     def _promises(self, lens: _Lens, left: Rows, k: int, threshold: float) -> bool:
         asked = spread(left, 2000)

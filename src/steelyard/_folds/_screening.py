@@ -41,6 +41,17 @@ class Screening:
         patterns = self.copies.patterns[~self.interpolated.mask]
         return len(patterns) - int(np.count_nonzero(np.bincount(patterns)))
 
+    @property
+    def doubt(self) -> Notice | None:
+        """What to say when over-sampling is neither found nor ruled out."""
+        if not self.interpolated.unprovable or self.copies.repeated:
+            return None
+        return Notice(
+            "equal_classes",
+            "The largest classes have exactly as many rows as each other. If they were made so by "
+            "adding rows, those cannot be told from real ones here, and scores will be too high.",
+        )
+
     def notices(self) -> Iterator[Notice]:
         if self.identifiers:
             yield Notice(
@@ -48,12 +59,12 @@ class Screening:
                 f"Left out the identifier {named('column', self.identifiers)}.",
             )
         for code, found in self.interpolated.counts.items():
-            doubt = "Its values are too coarse to find them all, so scores may still be too high. "
+            caveat = "Its values are too coarse to find them all, so scores may still be too high. "
             yield Notice(
                 "interpolated_rows",
                 f"Left out {count(found, 'interpolated row')} of class {self.labels.name(code)!r}: "
                 "they lie between two others, so the table was already over-sampled. "
-                f"{doubt * (code in self.interpolated.blurred)}"
+                f"{caveat * (code in self.interpolated.blurred)}"
                 "Use the original table if you have it.",
             )
         for code, surplus in self.copies.repeated.items():
@@ -67,6 +78,8 @@ class Screening:
                 f"Class {self.labels.name(code)!r} looks already over-sampled: {surplus:,} of its "
                 f"rows are copies. {fate} Use the original table if you have it.",
             )
+        if self.doubt:
+            yield self.doubt
         if self.copies.natural:
             yield Notice(
                 "natural_repeats",

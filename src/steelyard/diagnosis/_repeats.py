@@ -13,6 +13,8 @@ _CONSEQUENCE = "A random split of this table will score far too well."
 
 def repeat_findings(screening: Screening) -> Iterator[Finding]:
     yield from _oversampling(screening)
+    if doubt := screening.doubt:
+        yield Finding(doubt.code, "warning", doubt.message)
     if screening.surplus:
         yield _identical(screening)
         yield from _conflicts(screening)
