@@ -5,6 +5,8 @@ A matrix product gives every distance to within a known margin. The few pairs th
 rule out are then measured exactly.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -14,6 +16,7 @@ from steelyard.neighbors._space import Space
 
 _BLOCK_PAIRS = 1 << 17
 _SPARSE_BLOCK_PAIRS = 1 << 21
+_UNTHREADED_PRODUCT = 1 << 18
 _BUNDLES_PER_NEIGHBOUR = 8
 
 
@@ -26,15 +29,14 @@ def search_blocks(
     asking, asking_norms = (points, norms) if queries is among else _embed(space, queries, centre)
     error = 4 * (space.numbers.shape[1] + space.codes.shape[1] + 4) * np.finfo(np.float64).eps
     margins = error * (asking_norms + norms.max() + space.penalty * space.codes.shape[1])
-    asking = asking * (-2.0 * sign)
-    transposed = points.T.tocsr() if is_sparse else points.T
+    # Each query's own norm is left out of its scores, since it does not change their order.
+    product = (_sparse_product if is_sparse else _dense_product)(
+        asking * (-2.0 * sign), points, sign * norms
+    )
     levels = np.ascontiguousarray(space.codes[among].T)
 
     def shortlist(span: slice) -> Rows:
-        # Each query's own norm is left out, since it does not change the order.
-        scores = asking[span] @ transposed
-        scores = scores.toarray() if is_sparse else scores
-        scores += sign * norms
+        scores = product(span)
         if len(levels):
             scores += sign * space.penalty * _mismatches(space.codes[queries[span]], levels)
         limits = _kth_or_more(scores, k) + margins[span]
@@ -45,9 +47,11 @@ def search_blocks(
     def search(spans: list[slice]) -> tuple[Floats, Rows]:
         asker, found = np.divmod(np.concatenate([shortlist(span) for span in spans]), len(among))
         squared = space.squared(queries[asker], among[found])
-        order = np.lexsort((sign * squared, asker))  # Stable, so ties stay in the rows' order.
-        starts = np.searchsorted(asker, np.arange(spans[0].start, spans[-1].stop))
-        best = order[starts[:, None] + np.arange(k)]
+        sizes = np.bincount(asker - spans[0].start)
+        lists = np.full((len(sizes), sizes.max()), np.inf)
+        lists[np.arange(lists.shape[1]) < sizes[:, None]] = sign * squared
+        # A stable sort leaves ties in the rows' order.
+        best = np.argsort(lists, kind="stable")[:, :k] + (np.cumsum(sizes) - sizes)[:, None]
         return squared[best], among[found[best]]
 
     spans = row_spans(
@@ -69,6 +73,36 @@ def _embed(space: Space, rows: Rows, centre: Floats | None) -> tuple[Matrix, Flo
     points = space.numbers[rows] - centre
     points *= space.weights
     return points, np.einsum("ij,ij->i", points, points)
+
+
+def _dense_product(asking: Floats, points: Floats, offsets: Floats) -> Callable[[slice], Floats]:
+    """A function that gives `asking[span] @ points.T + offsets`."""
+    right = np.empty((points.shape[1] + 1, len(points)))
+    right[:-1], right[-1] = points.T, offsets
+    # BLAS would wake its threads for a larger product, which costs more here than they save.
+    height = _UNTHREADED_PRODUCT // right.size
+    left = np.ones((len(asking) + min(height, len(asking)), len(right)))
+    left[: len(asking), :-1] = asking
+
+    def product(span: slice) -> Floats:
+        count = span.stop - span.start
+        if not 4 <= height < count:
+            return left[span] @ right
+        stack = left[span.start : span.stop + -count % height].reshape(-1, height, len(right))
+        return (stack @ right).reshape(-1, len(points))[:count]
+
+    return product
+
+
+def _sparse_product(asking: Matrix, points: Matrix, offsets: Floats) -> Callable[[slice], Floats]:
+    right = points.T.tocsr()
+
+    def product(span: slice) -> Floats:
+        scores = (asking[span] @ right).toarray()
+        scores += offsets
+        return scores
+
+    return product
 
 
 def _mismatches(codes: Array, levels: Array) -> Array:

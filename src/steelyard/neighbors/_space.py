@@ -48,7 +48,7 @@ class Space:
         is_sparse = sparse.issparse(self.numbers)
         width = self.numbers.nnz // len(self) if is_sparse else self.numbers.shape[1]
         add_up = self._sparse_sums if is_sparse else self._dense_sums
-        for span in row_spans((len(first), width), 4 * THREADED_CELLS if is_sparse else 1 << 17):
+        for span in row_spans((len(first), width), 4 * THREADED_CELLS if is_sparse else 1 << 15):
             if self.numbers.shape[1]:
                 total[span] = add_up(first[span], second[span])
             if self.codes.shape[1]:
@@ -57,12 +57,14 @@ class Space:
         return total
 
     def _dense_sums(self, first: Rows, second: Rows) -> Floats:
-        gaps = np.subtract(self.numbers[first], self.numbers[second], dtype=np.float64)
+        gaps = self.numbers.take(first, axis=0).astype(np.float64, copy=False)
+        gaps -= self.numbers.take(second, axis=0)
         gaps *= self.weights
         if self.group > 1:
             gaps = np.abs(gaps).reshape(len(gaps), -1, self.group).cumsum(axis=2)[:, :, -1]
-        # `sum` would add in pairs, and round differently from the compiled route.
-        return np.square(gaps, out=gaps).cumsum(axis=1, out=gaps)[:, -1]
+        # Along its last axis numpy adds in pairs, which rounds unlike the compiled route.
+        squares = np.square(gaps.T, order="C")
+        return squares.sum(axis=0) if len(gaps) > 1 else squares.cumsum()[-1:]
 
     def _sparse_sums(self, first: Rows, second: Rows) -> Array:
         gaps = self.numbers[first].astype(np.float64) - self.numbers[second]

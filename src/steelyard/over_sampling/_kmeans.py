@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.utils import check_random_state
 
-from steelyard._arrays import Array, Rows
+from steelyard._arrays import Array, Matrix, Rows
 from steelyard._checks import check_number
 from steelyard._plan import Block
 from steelyard._table import Labels, Table
@@ -18,6 +19,7 @@ from steelyard.over_sampling._smote import SMOTE
 from steelyard.over_sampling.base import Planner, Shortfall, apportion
 
 _PAIRS = 20_000
+_FITTED_ROWS = 20_000
 
 
 class KMeansSMOTE(SMOTE):
@@ -26,7 +28,8 @@ class KMeansSMOTE(SMOTE):
     Parameters
     ----------
     kmeans_estimator : int or estimator, optional
-        A number of clusters, or a clusterer. By default `MiniBatchKMeans()`.
+        A number of clusters, or a clusterer. By default `MiniBatchKMeans()`, fitted on a sample
+        of 20,000 rows if there are more.
     cluster_balance_threshold : "auto" or float
         The least share of a cluster that the class must hold. "auto" is half, split among the
         classes that grow.
@@ -68,7 +71,7 @@ class KMeansSMOTE(SMOTE):
         exponent = len(table.numeric + table.categorical) if exponent is None else exponent
         self.kmeans_estimator_ = self._clusterer(len(table))
         self.cluster_balance_threshold_ = self.cluster_balance_threshold
-        clusters = cache(lambda: self.kmeans_estimator_.fit_predict(as_matrix(space)))
+        clusters = cache(lambda: self._cluster(as_matrix(space)))
 
         def make(need: Shortfall) -> Iterator[Block]:
             k = need.notes.neighbours(need.code, near.k, len(need.rows) - 1)
@@ -92,6 +95,14 @@ class KMeansSMOTE(SMOTE):
     def _number(self, name: str) -> float | None:
         value = getattr(self, name)
         return None if value == "auto" else check_number(f"{name}, unless it is 'auto',", value)
+
+    def _cluster(self, points: Matrix) -> Array:
+        model, rows = self.kmeans_estimator_, points.shape[0]
+        if self.kmeans_estimator is not None or rows <= _FITTED_ROWS:
+            return model.fit_predict(points)
+        # Each mini-batch step costs time in proportion to all the rows that it draws from.
+        sample = check_random_state(self.random_state).randint(0, rows, _FITTED_ROWS)
+        return model.fit(points[sample]).predict(points)
 
     def _clusterer(self, rows: int) -> Any:
         given = self.kmeans_estimator

@@ -13,7 +13,7 @@ import numpy as np
 from steelyard._arrays import Array, Floats, Rows
 from steelyard._jit import inlined, lean_kernel
 from steelyard._threads import map_threads, spans
-from steelyard.neighbors._compiled.tile import LANES
+from steelyard.neighbors._compiled.tile import LANES, prefetch
 from steelyard.neighbors._space import EXTENT_BITS, Space
 
 ROUNDING = 2.0**-24
@@ -84,6 +84,7 @@ def _fill(metric: Metric, leaves: Leaves, sign: int, start: int, stop: int) -> N
     underflow = (numeric + 1) * 2.0**-90
     for slot in range(start, stop):
         row, leaf, lane = leaves.rows[slot], slot // LANES, slot % LANES
+        expect(metric, leaves.rows[min(slot + 8, stop - 1)])
         norm = 0.0
         for column in range(numeric):
             value = _number(metric, row, column)
@@ -94,6 +95,14 @@ def _fill(metric: Metric, leaves: Leaves, sign: int, start: int, stop: int) -> N
         margin = metric.error * (norm / 2 + penalties) + underflow
         leaves.margins[slot] = margin
         leaves.cells[leaf, numeric + levels, lane] = metric.sign * norm / 2 - margin
+
+
+@inlined
+def expect(metric: Metric, row: int) -> None:
+    """Fetch the start of a row that will soon be read. In tree order, rows lie far apart."""
+    width = metric.numbers.shape[1]
+    for column in range(0, min(width + 7, 64), 8):
+        prefetch(metric.numbers, row * width + column)
 
 
 @inlined
@@ -120,14 +129,23 @@ def tile_shape(metric: Metric) -> tuple[int, int, np.float32]:
 @inlined
 def exact(metric: Metric, first: int, second: int) -> float:
     """`Space.squared` for one pair, to the bit."""
-    total, part, left = 0.0, 0.0, metric.group
-    for column in range(metric.numbers.shape[1]):
-        gap = np.float64(metric.numbers[first, column]) - metric.numbers[second, column]
-        part += abs(gap * metric.weights[column])
-        left -= 1
-        if not left:
-            total, part, left = total + part * part, 0.0, metric.group
+    total, width = 0.0, metric.numbers.shape[1]
+    if metric.group == 1:
+        for column in range(width):
+            total += _gap(metric, first, second, column) ** 2
+    else:
+        for start in range(0, width, metric.group):
+            part = 0.0
+            for column in range(start, start + metric.group):
+                part += abs(_gap(metric, first, second, column))
+            total += part**2
     differing = 0
     for column in range(metric.codes.shape[1]):
         differing += metric.codes[first, column] != metric.codes[second, column]
     return metric.sign * (total + metric.penalty * differing)
+
+
+@inlined
+def _gap(metric: Metric, first: int, second: int, column: int) -> float:
+    difference = np.float64(metric.numbers[first, column]) - metric.numbers[second, column]
+    return difference * metric.weights[column]

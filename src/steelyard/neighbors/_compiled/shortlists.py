@@ -10,7 +10,7 @@ import numpy as np
 
 from steelyard._arrays import Array, Floats, Rows
 from steelyard._jit import inlined, lean_kernel, subroutine
-from steelyard.neighbors._compiled.leaves import TO_TILE, Leaves, Metric, exact
+from steelyard.neighbors._compiled.leaves import TO_TILE, Leaves, Metric, exact, expect
 
 _SPARE = 2
 _TINY = 2.0**-100
@@ -111,6 +111,10 @@ def finish(
 ) -> None:
     """Write each query's answer to its place in `squared` and `found`."""
     for query in range(first, stop):
+        soon = min(query + 3, stop - 1)
+        expect(lists.metric, lists.queries.rows[soon])
+        for rank in range(squared.shape[1]):
+            expect(lists.metric, lists.points.rows[max(0, ~lists.slots[soon, rank])])
         _settle(lists, query)
         for rank in range(squared.shape[1]):
             squared[places[query], rank] = lists.metric.sign * lists.bounds[query, rank]

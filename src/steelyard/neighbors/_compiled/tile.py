@@ -1,4 +1,4 @@
-"""The two inner loops of the search, as portable LLVM vector code.
+"""The inner loops of the search, as portable LLVM vector code.
 
 Points are packed in leaves: float32 blocks with a lane for each point, and a line for each
 numeric column, then each categorical column, then half the squared norm.
@@ -42,7 +42,7 @@ class _Vectors:
 
     def at(self, pointer: Any, index: Any, stride: Any = 1) -> Any:
         index, stride = (_INT(n) if isinstance(n, int) else n for n in (index, stride))
-        return self.builder.gep(pointer, [self.builder.mul(index, stride)], inbounds=True)
+        return self.builder.gep(pointer, [self.builder.mul(index, stride)])
 
     def line(self, pointer: Any, index: Any) -> Any:
         return self.builder.bitcast(self.at(pointer, index, LANES), _VECTOR.as_pointer())
@@ -90,8 +90,8 @@ def tile(
 ) -> Any:
     """Bound half the squared distance from the queries in `slots` to each point of a leaf.
 
-    Returns whether any bound is under its query's limit or its point's. Only then does anything
-    leave the registers: the bounds go to `sums`, and each query's lanes, as bits, to `hits`.
+    Returns, as bits, the queries with a bound under their limit or the point's. Only then does
+    anything leave the registers: the bounds go to `sums`, and each query's lanes to `hits`.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -112,9 +112,9 @@ def tile(
         ]
         totals = [cgutils.alloca_once_value(builder, norm) for norm in norms]
         with cgutils.for_range(builder, numeric) as loop:
-            line = do.load(leaf, loop.index)
+            line = builder.fneg(do.load(leaf, loop.index))
             for query, total in zip(asking, totals, strict=True):
-                do.add_product(total, builder.fneg(do.spread_from(query, loop.index, LANES)), line)
+                do.add_product(total, do.spread_from(query, loop.index, LANES), line)
         with cgutils.for_range(builder, width, start=numeric) as loop:
             line = do.load(leaf, loop.index)
             for query, total in zip(asking, totals, strict=True):
@@ -129,13 +129,18 @@ def tile(
             for bound, slot in zip(bounds, slots, strict=True)
         ]
         any_hit = builder.icmp_unsigned("!=", do.bits(reduce(builder.or_, under)), _INT(0))
+        which = cgutils.alloca_once(builder, _INT)
+        builder.store(_INT(0), which)
         with builder.if_then(any_hit, likely=False):
             for place in range(QUERIES):
                 builder.store(bounds[place], do.line(sums, place), align=4)
-                builder.store(do.bits(under[place]), do.at(hits, place))
-        return any_hit
+                builder.store(lanes := do.bits(under[place]), do.at(hits, place))
+                hit = builder.icmp_unsigned("!=", lanes, _INT(0))
+                bit = builder.select(hit, _INT(1 << place), _INT(0))
+                builder.store(builder.or_(builder.load(which), bit), which)
+        return builder.load(which)
 
-    return types.boolean(queries, slots, limits, leaf, leaf_limits, shape, sums, hits), emit
+    return types.int64(queries, slots, limits, leaf, leaf_limits, shape, sums, hits), emit
 
 
 @intrinsic
@@ -172,3 +177,17 @@ def lowest_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
     return types.int64(bits), emit
+
+
+@intrinsic
+def prefetch(_: Any, values: Any, index: Any) -> Any:
+    """Start loading `values[index]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        do = _Vectors(context, builder, signature, arguments)
+        address = builder.bitcast(do.at(*do.arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _WORD(0), _WORD(3), _WORD(1)])
+
+    return types.none(values, index), emit

@@ -44,11 +44,11 @@ def _visit(lists: Shortlists, work: Scratch, count: int, leaf: int, mutual: bool
     theirs = limits[leaf * LANES :] if mutual else work.no_limits
     for first in range(0, count, QUERIES):
         asking = work.asking[first:]
-        if not tile(
-            lists.queries.cells, asking, limits, cells, theirs, shape, work.sums, work.hits
-        ):
-            continue
-        for place in range(min(QUERIES, count - first)):
+        hit = tile(lists.queries.cells, asking, limits, cells, theirs, shape, work.sums, work.hits)
+        hit &= (1 << min(QUERIES, count - first)) - 1
+        while hit:
+            place = lowest_bit(hit)
+            hit &= hit - 1
             lanes = work.hits[place]
             while lanes:
                 lane = lowest_bit(lanes)
