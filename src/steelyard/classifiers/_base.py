@@ -27,8 +27,8 @@ class Wrapper(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         inner = get_tags(self.estimator)
         tags.input_tags.sparse = inner.input_tags.sparse
-        tags.input_tags.allow_nan = inner.input_tags.allow_nan or _is_bare(self.estimator)
-        tags.input_tags.string = inner.input_tags.string or _is_bare(self.estimator)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or is_bare(self.estimator)
+        tags.input_tags.string = inner.input_tags.string or is_bare(self.estimator)
         if inner.classifier_tags:
             tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
         return tags
@@ -39,7 +39,7 @@ class Wrapper(ClassifierMixin, BaseEstimator):
             raise InputError(f"estimator must be a classifier; got {self.estimator!r}.")
         X, labels = read_training_rows(self, X, y)
         self.encoder_ = None
-        if _is_bare(self.estimator) and _is_raw(table := as_table(X), self.estimator):
+        if is_bare(self.estimator) and is_raw(table := as_table(X), self.estimator):
             self.encoder_ = TableEncoder().fit(table.native)
         return X, labels
 
@@ -60,7 +60,7 @@ def read_training_rows(model: Any, X: Any, y: Any) -> tuple[Any, Labels]:
     return X, labels
 
 
-def _is_bare(estimator: Any) -> bool:
+def is_bare(estimator: Any) -> bool:
     """Whether this is one of scikit-learn's own models, with nothing that could read a table."""
     if not hasattr(estimator, "get_params"):
         return False
@@ -73,7 +73,7 @@ def _is_bare(estimator: Any) -> bool:
     )
 
 
-def _is_raw(table: Table, estimator: Any) -> bool:
+def is_raw(table: Table, estimator: Any) -> bool:
     if sparse.issparse(table.native):
         return False
     if not set(table.kinds) <= {Kind.NUMBER, Kind.INTEGER, Kind.BOOLEAN}:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._arrays import Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels, as_table, take_rows
-from steelyard.classifiers._base import _is_bare, _is_raw
+from steelyard.classifiers._base import is_bare, is_raw
 from steelyard.ensemble._bagging import Bagging
 from steelyard.ensemble._base import by_input_column
 from steelyard.ensemble._boosting import AdaBoost
@@ -174,7 +174,7 @@ class BalancedBaggingClassifier(Bagging):
         if chosen and "sampling_strategy" in self.sampler_.get_params():
             self.sampler_.set_params(sampling_strategy=self.sampling_strategy)
         # The sampler sees the user's own columns, so any encoding comes after it.
-        needs_encoding = _is_bare(classifier) and _is_raw(as_table(X), classifier)
+        needs_encoding = is_bare(classifier) and is_raw(as_table(X), classifier)
         encoder = {"encoder": TableEncoder()} if needs_encoding else {}
         self.estimator_ = _pipeline(sampler=self.sampler_, **encoder, classifier=classifier)
         return self.estimator_

@@ -15,7 +15,7 @@ from steelyard._checks import check_count
 from steelyard._table import Kind, Labels, as_table
 from steelyard._table.containers import is_frame
 from steelyard._threads import map_threads, spans, thread_count
-from steelyard.classifiers._base import _is_bare, _is_raw, read_training_rows
+from steelyard.classifiers._base import is_bare, is_raw, read_training_rows
 from steelyard.ensemble._members import MOST_SEED, is_tree, member_proba
 from steelyard.exceptions import InputError
 from steelyard.metrics._inputs import check_weights
@@ -49,7 +49,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags, template = super().__sklearn_tags__(), self._template()
         inner = get_tags(template)
         tags.input_tags.sparse = inner.input_tags.sparse
-        tags.input_tags.allow_nan = inner.input_tags.allow_nan or _is_bare(template)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or is_bare(template)
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
         return tags
 
@@ -90,7 +90,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         mixed = is_frame(X) and not set(table.kinds) <= _PLAIN
         if self._trees and mixed:
             self.encoder_ = TableEncoder(impute=False, scale=False).fit(X)
-        elif not self._trees and _is_bare(template) and _is_raw(table, template):
+        elif not self._trees and is_bare(template) and is_raw(table, template):
             self.encoder_ = TableEncoder().fit(X)
         else:
             self._keeps_frames = mixed
