@@ -10,6 +10,7 @@ from steelyard import over_sampling as over
 from steelyard import under_sampling as under
 from steelyard._table import as_table
 from steelyard._table.columns import join_column, split_column
+from steelyard._table.containers import is_instance
 from steelyard.base import BaseCleaningSampler, BaseSampler
 from steelyard.exceptions import InputError
 
@@ -96,7 +97,8 @@ def balance(
 
     Parameters
     ----------
-    frame : pandas or polars DataFrame, or Arrow table
+    frame : pandas or polars DataFrame, Arrow table, or polars LazyFrame
+        A large LazyFrame is streamed: see `steelyard.streaming.resample`.
     target : str or int
         The column of labels, by name or position.
     method : str or sampler
@@ -118,6 +120,10 @@ def balance(
         method = make_sampler(method, ratio, random_state, **params)
     elif ratio is not None or random_state is not None or params:
         raise InputError("With a sampler as the method, set its parameters on the sampler itself.")
+    if is_instance(frame, "polars", "LazyFrame"):
+        from steelyard.streaming._lazy import balance_lazily
+
+        return balance_lazily(frame, target, method)
     X, y, place = split_column(frame, target)
     table = as_table(X).with_identifiers() if isinstance(method, BaseSampler) else X
     X, y = method.fit_resample(table, y)

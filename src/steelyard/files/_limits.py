@@ -8,6 +8,8 @@ LONGEST_CELL = 1_000_000
 LONGEST_LINE = 16 * 2**20
 LARGEST_WORKBOOK = 2**30
 MOST_WORKBOOK_CELLS = 50_000_000
+MOST_CELLS_IN_MEMORY = 32_000_000
+"""A larger table is streamed, or sampled."""
 
 
 def check_width(name: str, columns: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from steelyard._arrays import Mask, Rows
+from steelyard._arrays import Floats, Mask, Rows
 from steelyard._checks import check_choice, check_number
 from steelyard._plan import Block
 from steelyard._table import Labels, Table
@@ -61,7 +61,7 @@ class BorderlineSMOTE(SMOTE):
         self.in_danger_indices: dict[Any, Rows] = {}
 
         def make(need: Shortfall) -> list[Block]:
-            _, chosen = safe_and_endangered(need, around)
+            _, chosen = safe_and_endangered(need.enemy_shares(around), around.k)
             self.in_danger_indices[labels.name(need.code)] = need.rows[chosen]
             if not chosen.any():
                 need.note("has no borderline row, so all its rows were used")
@@ -122,7 +122,8 @@ class SVMSMOTE(SMOTE):
 
         def make(need: Shortfall) -> list[Block]:
             supports = np.isin(need.rows, support())
-            safe, danger = (rows & supports for rows in safe_and_endangered(need, around))
+            shares = need.enemy_shares(around)
+            safe, danger = (rows & supports for rows in safe_and_endangered(shares, around.k))
             neighbours = need.neighbours(near)
             inward = int(need.random.beta(10, 10) * (need.wanted + 1))
             if not safe.any():
@@ -146,11 +147,10 @@ class SVMSMOTE(SMOTE):
         return self.svm_estimator_.support_
 
 
-def safe_and_endangered(need: Shortfall, around: Neighbourhood) -> tuple[Mask, Mask]:
+def safe_and_endangered(shares: Floats, k: int) -> tuple[Mask, Mask]:
     """The rest are noise: their own class holds less than half a vote."""
-    shares = need.enemy_shares(around)
     safe = shares < 0.5 - TOLERANCE
-    return safe, ~safe & (shares < 1 - 0.5 / around.k + TOLERANCE)
+    return safe, ~safe & (shares < 1 - 0.5 / k + TOLERANCE)
 
 
 def _toward_any_class(need: Shortfall, seeds: Rows, near: Neighbourhood) -> Block:
