@@ -139,4 +139,5 @@ def is_text(dtype: pl.DataType) -> bool:
 def evaluate(expression: pl.Expr, cells: pl.Series) -> pl.Series:
     """Apply an expression in the column `cell`, since polars may take a real name for a pattern."""
     lazy = cells.to_frame("cell").lazy().select(expression)
-    return lazy.collect(engine="in-memory").to_series()
+    # The streaming engine spreads one column over the cores, but takes longer to start.
+    return lazy.collect(engine="streaming" if len(cells) > 200_000 else "in-memory").to_series()

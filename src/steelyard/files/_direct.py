@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steelyard._arrays import Array
 from steelyard._threads import map_threads
 from steelyard.exceptions import InputError
 from steelyard.files import _limits
@@ -27,7 +28,7 @@ SMALLEST = 2**18
 """Below this size the careful way takes no time."""
 _TAIL = 2**16
 _SPAN = 2**24
-_CACHED = 2**17
+_BLOCK = 2**19
 
 
 def read_directly(top: Top) -> "DirectGrid":
@@ -110,9 +111,7 @@ class DirectGrid(Grid):
 
     def _hides_codes(self, cells: pl.DataFrame) -> bool:
         """Whether a column that was parsed as numbers has a long or zero-led string of digits."""
-        sizes = cells.select(pl.selectors.integer()).lazy()
-        extremes = pl.concat([sizes.min(), sizes.max()]).collect()
-        if extremes.width and np.nanmax(np.abs(extremes.to_numpy())) >= LARGEST_WHOLE:
+        if any(map_threads(_has_long_number, (c for c in cells if c.dtype == pl.Int64))):
             return True
         if not (zero_led := _count_zero_led(self.source.path, self._separator)):
             return False
@@ -125,28 +124,41 @@ class DirectGrid(Grid):
         return zero_led > sum(map_threads(lambda c: c.str.count_matches(starts).sum(), likely))
 
 
+def _has_long_number(numbers: pl.Series) -> bool:
+    bits: Any = numbers.bitwise_or() or 0  # One pass settles a column with no negative number.
+    if 0 <= bits < LARGEST_WHOLE:
+        return False
+    extremes: Any = numbers.min(), numbers.max()
+    return max(map(abs, extremes)) >= LARGEST_WHOLE
+
+
 def _count_zero_led(path: Path, separator: str) -> int:
     def count(start: int) -> int:
-        total, buffer = 0, np.empty(_CACHED + 2, np.uint8)
-        with path.open("rb", buffering=0) as file:
-            for offset in range(start, min(start + _SPAN, size), _CACHED):
-                file.seek(offset)
-                total += _zero_led(buffer[: file.readinto(buffer.data)], ord(separator))
-        return total
+        text = np.memmap(path, np.uint8, "r", start, min(_SPAN + 2, size - start))
+        return _zero_led(np.asarray(text), ord(separator))
 
     size = path.stat().st_size
     return sum(map_threads(count, range(0, size, _SPAN)))
 
 
-def _zero_led(text: np.ndarray[Any, Any], separator: int) -> int:
-    """How many cells start with a zero and another digit."""
-    before = text[:-2]
-    starts = before == separator
-    starts |= before == ord("\n")
-    starts |= before == ord('"')
-    starts &= text[1:-1] == ord("0")
-    starts &= text[2:] - ord("0") < 10
-    return int(np.count_nonzero(starts))
+def _zero_led(text: Array, separator: int) -> int:
+    """How many cells start with a zero and another digit.
+
+    Blocks are small enough for the cache, and large enough that threads seldom want the GIL.
+    """
+    total, buffers = 0, np.empty((2, _BLOCK), bool)
+    for start in range(0, len(text) - 2, _BLOCK):
+        block = text[start : start + _BLOCK + 2]
+        before, first, second = block[:-2], block[1:-1], block[2:]
+        found, test = buffers[:, : len(first)]
+        np.equal(before, separator, out=found)
+        found |= np.equal(before, ord("\n"), out=test)
+        found |= np.equal(before, ord('"'), out=test)
+        found &= np.equal(first, ord("0"), out=test)
+        found &= np.greater_equal(second, ord("0"), out=test)
+        if found.any():
+            total += int(np.count_nonzero(found & np.less_equal(second, ord("9"), out=test)))
+    return total
 
 
 def _has_short_stretches(path: Path) -> bool:

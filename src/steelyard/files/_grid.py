@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from statistics import fmean
 
 import polars as pl
 
+from steelyard.files import _limits
 from steelyard.files._column import trimmed
 from steelyard.files._dialect import Dialect
 from steelyard.files._layout import Layout, Row
@@ -42,6 +44,22 @@ class Grid:
     def whole(self, plain: Plain) -> pl.DataFrame:
         """Every row of data. Columns in `plain` may come back as numbers already."""
         return self.checked(self.cells.collect())
+
+    def is_large(self) -> bool:
+        """Whether the table is too large to hold. Text is judged by its size and its first rows."""
+        if self.source.format in ("parquet", "arrow"):
+            cells = self.cells.select(pl.len()).collect().item() * len(self.layout.names)
+        elif self.dialect is not None:
+            lengths = [len(cell) + 1 for column in self.sample for cell in column[:20]]
+            # A long cell takes the memory of several.
+            cells = self.source.path.stat().st_size / min(16, fmean(lengths or [1]))
+        else:
+            return False  # The other formats are in memory already.
+        return cells > _limits.MOST_CELLS_IN_MEMORY
+
+    @property
+    def batch_rows(self) -> int:
+        return _limits.rows_per_batch(len(self.layout.names))
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         return map(self.checked, self.cells.collect_batches(chunk_size=rows))

@@ -10,6 +10,11 @@ LARGEST_WORKBOOK = 2**30
 MOST_WORKBOOK_CELLS = 50_000_000
 MOST_CELLS_IN_MEMORY = 32_000_000
 """A larger table is streamed, or sampled."""
+BATCH_CELLS = 2_500_000
+
+
+def rows_per_batch(columns: int) -> int:
+    return max(100, BATCH_CELLS // columns)
 
 
 def check_width(name: str, columns: int) -> None:

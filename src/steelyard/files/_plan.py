@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -41,6 +41,8 @@ class TablePlan:
     rows: int
     unlabelled: int = 0
     """The rows left out for want of a label, which `rows` does not count."""
+    tally: Mapping[Any, int] = field(default_factory=dict)
+    """How many rows have each of the target's cells."""
 
     @property
     def target(self) -> str | None:
@@ -98,9 +100,9 @@ def decide(
     target: str | int | None,
     stored: Sequence[Stored] | None,
     options: ReadOptions,
-    whole: bool,
+    whole: bool | None,
 ) -> tuple[TablePlan, pl.DataFrame]:
-    """Return the plan and, if the file was read `whole`, its values."""
+    """Return the plan and, if the file was read `whole`, its values. None is by its size."""
     source = Source(path)
     known = [str(column["name"]) for column in stored or ()]
     known += [target] if isinstance(target, str) else []
@@ -166,13 +168,14 @@ class _Decision:
         if self.target is not None:
             self.tally = Tally(grid, self.target, self.surveys.pop(self.target))
 
-    def make(self, whole: bool) -> tuple[TablePlan, pl.DataFrame]:
+    def make(self, whole: bool | None) -> tuple[TablePlan, pl.DataFrame]:
+        whole = not self.grid.is_large() if whole is None else whole
         Verdicts(self.grid, self.surveys).favour_points()
         plain = {place: dtype for place, s in self.surveys.items() if (dtype := s.plain)}
         if self.tally and (labels := self.tally.survey.plain) and labels[0] == pl.Int64:
             plain[self.tally.place] = labels
-        rows, cells = 0, pl.DataFrame()
-        for cells in [self.grid.whole(plain)] if whole else self.grid.batches(BATCH_ROWS):
+        rows, cells, batch_rows = 0, pl.DataFrame(), min(BATCH_ROWS, self.grid.batch_rows)
+        for cells in [self.grid.whole(plain)] if whole else self.grid.batches(batch_rows):
             self._read(cells)
             rows += len(cells)
         if not rows:
@@ -203,7 +206,8 @@ class _Decision:
             warnings.warn(notice, SteelyardWarning, stacklevel=6)
         unlabelled = self.tally.unlabelled if self.tally else 0
         columns = dict(sorted(columns.items()))
-        return TablePlan(self.grid, columns, self.target, rows - unlabelled, unlabelled)
+        tally = self.tally.cells if self.tally else {}
+        return TablePlan(self.grid, columns, self.target, rows - unlabelled, unlabelled, tally)
 
     def _place(self, typed: str | int) -> int:
         layout = self.grid.layout

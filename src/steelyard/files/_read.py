@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from steelyard._arrays import Floats
 from steelyard._atomic import StrPath
 from steelyard.files._names import find_label
 from steelyard.files._options import ReadOptions
@@ -21,6 +22,8 @@ class TableFile:
 
     frame: pl.DataFrame
     plan: TablePlan
+    weights: Floats | None = None
+    """If `frame` is only a sample of the file: how many rows each of its rows stands for."""
 
     @property
     def target(self) -> str | None:
@@ -55,6 +58,14 @@ class TableFile:
         """The class that was typed, in any case."""
         return find_label(label, self.y.unique().sort().to_list())
 
+    def weighted(self, column: str | None) -> Any:
+        """The weights to learn with: a sample's, a column's, or their product."""
+        if column is None:
+            return self.weights
+        given = self.frame[column]
+        is_sampled = self.weights is not None and given.dtype.is_numeric()
+        return given * pl.Series(self.weights) if is_sampled else given
+
     def describe(self, names: Iterable[str]) -> list[dict[str, Any]]:
         """What `open_table` needs, as `columns`, to read these columns alike from another file."""
         pairs = zip(self.plan.columns.values(), self.frame.dtypes, strict=True)
@@ -80,6 +91,20 @@ def open_table(
     """Read a file as `read_table` does. `columns` come from `TableFile.describe`."""
     plan, frame = decide(source, target, columns, ReadOptions(**options), whole=True)
     return TableFile(frame, plan)
+
+
+def open_or_plan(
+    source: StrPath,
+    target: str | int | None = None,
+    *,
+    columns: Sequence[Stored] | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> TableFile | TablePlan:
+    """`plan_table` for a large file and `open_table` for any other, unless `stream` says which."""
+    whole = None if stream is None else not stream
+    plan, frame = decide(source, target, columns, ReadOptions(**options), whole)
+    return TableFile(frame, plan) if frame.width else plan
 
 
 def read_table(source: StrPath, target: str | int | None = None, **options: Any) -> pl.DataFrame:

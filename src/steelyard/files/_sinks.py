@@ -6,19 +6,21 @@ import io
 import json
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import Empty, Full, Queue
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from steelyard.exceptions import InputError
 from steelyard.files._column import evaluate
 from steelyard.files._dialect import Dialect
 
 _CELLS_AT_ONCE = 2**21
-_BYTES_HELD = 2**26
 
 
 class Sink:
@@ -147,26 +149,43 @@ class JsonSink(Sink):
 
 
 class ColumnarSink(Sink):
-    """Parquet or Arrow. polars cannot append to either, so large output waits on disk in parts."""
+    """Parquet or Arrow. polars cannot append to either, so a thread of its own pulls the batches."""
 
     def __init__(self, path: Path, parquet: bool) -> None:
         super().__init__(path)
         self._parquet = parquet
-        self._held: list[pl.DataFrame] = []
-        self._parts: list[pl.LazyFrame] = []
+        self._waiting: Queue[pl.DataFrame | None] = Queue(1)
+        self._writing: Future[None] | None = None
 
     def write(self, rows: pl.DataFrame) -> None:
-        if len(self._held) > 1 and sum(held.estimated_size() for held in self._held) > _BYTES_HELD:
-            part = self._scratch() / "part.arrow"
-            pl.concat(self._held).write_ipc(part, compression="lz4")
-            self._parts.append(pl.scan_ipc(part, glob=False))
-            self._held.clear()
-        self._held.append(rows)
+        if self._writing is None:
+            batches = register_io_source(lambda *_: self._batches(), schema=rows.schema)
+            sink, file = batches.sink_parquet if self._parquet else batches.sink_ipc, self._open()
+            self._writing = self._cleanup.enter_context(ThreadPoolExecutor(1)).submit(sink, file)
+        self._hand_over(rows)
 
     def finish(self) -> None:
-        rows = pl.concat([*self._parts, *(held.lazy() for held in self._held)])
-        (rows.sink_parquet if self._parquet else rows.sink_ipc)(self._open())
+        self._hand_over(None)
+        assert self._writing is not None
+        self._writing.result()
         super().finish()
+
+    def close(self) -> None:
+        with suppress(Empty):
+            self._waiting.get_nowait()
+        self._waiting.put(None)
+        super().close()
+
+    def _batches(self) -> Iterator[pl.DataFrame]:
+        while (rows := self._waiting.get()) is not None:
+            yield rows
+
+    def _hand_over(self, rows: pl.DataFrame | None) -> None:
+        assert self._writing is not None
+        while not self._writing.done():
+            with suppress(Full):
+                return self._waiting.put(rows, timeout=0.1)
+        return self._writing.result()  # It has failed.
 
 
 class ArffSink(Sink):

@@ -17,6 +17,11 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _EARLIEST = datetime.date(1900, 3, 1)  # Before this, spreadsheets count days wrongly or not at all.
 
 
+class _Buffer(io.BytesIO):
+    def close(self) -> None:
+        """After a failure the library's archive is left open, and writes here when collected."""
+
+
 class WorkbookSink(Sink):
     """A sheet is small enough to hold until the end, so one that is too large fails early."""
 
@@ -37,7 +42,7 @@ class WorkbookSink(Sink):
         from xlsxwriter.exceptions import FileCreateError
 
         rows = pl.DataFrame([_for_sheet(column) for column in pl.concat(self._held)])
-        packed = io.BytesIO()
+        packed = _Buffer()
         book = Workbook(packed, {"constant_memory": True, "tmpdir": self._scratch()})
         book.use_zip64()
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # same rows, same bytes
