@@ -210,13 +210,13 @@ def kept_by(sampler: Any, table: Table, labels: Labels) -> Rows:
     return sampler.sample_indices_
 
 
-def seeded(estimator: Any, random_state: Any) -> Any:
-    """A clone of the user's estimator, in which every seed left unset is `random_state`."""
+def seeded(estimator: Any, random_state: Any, *, overrule: bool = False) -> Any:
+    """A clone of the user's estimator, with `random_state` for its unset seeds, or for all."""
     twin = clone(estimator)
     unset = [
         name
         for name, value in twin.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
+        if name.rpartition("__")[2] == "random_state" and (value is None or overrule)
     ]
     return twin.set_params(**dict.fromkeys(unset, random_state))
 

@@ -65,16 +65,21 @@ class Table(ABC):
 
     @cached_property
     def numeric(self) -> list[int]:
-        return [column for column, kind in enumerate(self.kinds) if kind.is_numeric]
+        return self.columns_of(*(kind for kind in Kind if kind.is_numeric))
 
     @cached_property
     def categorical(self) -> list[int]:
-        return [column for column, kind in enumerate(self.kinds) if kind is Kind.CATEGORY]
+        return self.columns_of(Kind.CATEGORY)
 
     @cached_property
     def copied(self) -> list[int]:
         """The columns whose new cells are copies: categories and identifiers."""
-        return [column for column, kind in enumerate(self.kinds) if not kind.is_numeric]
+        return self.columns_of(Kind.CATEGORY, Kind.IDENTIFIER)
+
+    def columns_of(self, *kinds: Kind) -> list[int]:
+        if len(set(self.kinds)) == 1:  # A sparse matrix may have millions of columns.
+            return list(range(self.shape[1])) if self.kinds[0] in kinds else []
+        return [column for column, kind in enumerate(self.kinds) if kind in kinds]
 
     def cells(self, column: int) -> Cells:
         if column not in self._cells:
@@ -189,7 +194,7 @@ class Table(ABC):
                 )
 
     def _suspect_columns(self) -> Iterable[int]:
-        return (column for column, kind in enumerate(self.kinds) if kind is Kind.NUMBER)
+        return self.columns_of(Kind.NUMBER)
 
     # Output.
 

@@ -45,18 +45,20 @@ class FrameTable(Table):
         return nw.concat([first, *map(self._make, blocks)]).to_native()
 
     def _make(self, block: Block) -> nw.DataFrame[Any]:
-        columns = {}
+        columns = []
         for series, made in zip(self._columns, self._new_columns(block), strict=True):
             values, copied, donors = made
-            new = series[donors] if values is None else series_like(series, values)
+            new = series[donors].to_native() if values is None else native_like(series, values)
             if copied is not None:
                 mask = nw.new_series("", copied, backend=series.implementation)
-                new = series[donors].zip_with(mask, new)
-            columns[series.name] = new.to_native()
+                new = nw.from_native(new, series_only=True)
+                new = series[donors].zip_with(mask, new).to_native()
+            columns.append(new)
         if self._frame.implementation.is_pyarrow():  # Its schema has more than names and types.
-            native = self.native.from_pydict(columns, schema=self.native.schema)
-            return nw.from_native(native, eager_only=True)
-        return nw.from_dict(columns, backend=self._frame.implementation)
+            native = self.native.from_arrays(columns, schema=self.native.schema)
+        else:
+            native = type(self.native)(columns)
+        return nw.from_native(native, eager_only=True)
 
 
 def series_kind(series: Series) -> Kind:
@@ -82,16 +84,19 @@ def series_cells(series: Series) -> Cells:
     return Cells(series.to_numpy(), missing)
 
 
-def series_like(series: Series, values: Array) -> Series:
-    """Give new values the exact type of the series that they were made from."""
+def native_like(series: Series, values: Array) -> Any:
+    """A native column of new values, with the exact type of the series that they came from."""
     if isinstance(dtype := series.dtype, nw.Decimal):
         values = values.round(dtype.scale)
     elif values.dtype.kind in "mM":
         values = values.view(np.int64).astype(np.int32 if dtype == nw.Date else np.int64)
     native = series.to_native()
-    new = nw.new_series(series.name, values, backend=series.implementation).to_native()
-    exact = native.type if series.implementation.is_pyarrow() else native.dtype
-    return nw.from_native(new.cast(exact), series_only=True)
+    if series.implementation.is_pyarrow():
+        import pyarrow
+
+        return pyarrow.chunked_array([values]).cast(native.type)
+    new = type(native)(native.name, values)
+    return new if new.dtype == native.dtype else new.cast(native.dtype)
 
 
 def _text_levels(series: Series) -> Levels:

@@ -16,7 +16,7 @@ from steelyard._plan import Block, Plan
 from steelyard._table.base import Table
 from steelyard._table.cells import Cells, cells_of
 from steelyard._table.dense import NumericTable
-from steelyard._table.frames import Series, series_cells, series_kind, series_like
+from steelyard._table.frames import Series, native_like, series_cells, series_kind
 from steelyard._table.kinds import Kind, kind_of
 from steelyard._table.levels import Levels, sorted_levels
 from steelyard._table.objects import box, unbox
@@ -122,7 +122,7 @@ def _new_series(series: Any, values: Array | None, copied: Array | None, donors:
     if values is None:
         return pd.Series(series.array.take(donors), copy=False)
     if isinstance(dtype, pd.ArrowDtype):
-        array = pd.arrays.ArrowExtensionArray(series_like(_arrow(series), values).to_native())
+        array = pd.arrays.ArrowExtensionArray(native_like(_arrow(series), values))
     elif isinstance(dtype, pd.DatetimeTZDtype):
         array = pd.array(values).tz_localize("UTC").tz_convert(dtype.tz)
     else:

@@ -1,5 +1,6 @@
 """Exact search among some of a space's points, by whichever route is quickest."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -62,18 +63,13 @@ class Search:
     def lengths(self, squared: Floats) -> Floats:
         return self.space.lengths(squared) if self.estimator is None else np.sqrt(squared)
 
-    def is_compiled_for(self, pairs: float) -> bool:
-        numbers = self.space.numbers
-        if sparse.issparse(numbers) and numbers.nnz < _DENSE_ENOUGH * np.prod(numbers.shape):
-            return False
-        return self.estimator is None and Search.pairs_so_far + pairs > _PAIRS_WORTH_COMPILING
-
     @cached_property
-    def dense_space(self) -> Space:
+    def working_space(self) -> Space:
+        """The space, made dense unless it is so sparse that this would be slower."""
         numbers = self.space.numbers
-        return replace(
-            self.space, numbers=numbers.toarray() if sparse.issparse(numbers) else numbers
-        )
+        if sparse.issparse(numbers) and numbers.nnz >= _DENSE_ENOUGH * math.prod(numbers.shape):
+            return replace(self.space, numbers=numbers.toarray())
+        return self.space
 
 
 class Index:
@@ -102,12 +98,12 @@ class Index:
             return np.empty((0, k)), np.empty((0, k), np.intp)
         if search.estimator is not None:
             return search_with(search.estimator, search.space, queries, self.rows, k, sign)
-        is_compiled = search.is_compiled_for(pairs)
         Search.pairs_so_far += pairs
-        if not is_compiled:
-            return search_blocks(search.space, queries, self.rows, k, sign, search.n_jobs)
+        space = search.working_space
+        if sparse.issparse(space.numbers) or Search.pairs_so_far < _PAIRS_WORTH_COMPILING:
+            return search_blocks(space, queries, self.rows, k, sign, search.n_jobs)
         if self._compiled is None or self._compiled.sign != sign:
             from steelyard.neighbors._compiled import CompiledIndex
 
-            self._compiled = CompiledIndex(search.dense_space, self.rows, sign, search.n_jobs)
+            self._compiled = CompiledIndex(space, self.rows, sign, search.n_jobs)
         return self._compiled.find(queries, k, radii)

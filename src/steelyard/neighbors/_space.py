@@ -15,8 +15,6 @@ EXTENT_BITS = 480
 """Weights are scaled by a power of two, which is exact, until the widest column spans 2**480.
 Then no squared distance overflows, and as few as possible underflow."""
 
-_TIMES = (Kind.DATE, Kind.DURATION)
-
 
 @dataclass(frozen=True)
 class Space:
@@ -94,9 +92,8 @@ def space_like(
     The cost of a differing level comes from the `own` moments, if they are given.
     """
     weights = np.ones(numbers.shape[1])
-    standardised = [scale or table.kinds[column] in _TIMES for column in table.numeric]
-    if any(standardised):
-        deviation = table.moments.deviation
+    if (times := table.columns_of(Kind.DATE, Kind.DURATION)) or scale:
+        deviation, standardised = table.moments.deviation, scale or np.isin(table.numeric, times)
         np.divide(1, deviation, out=weights, where=(deviation > 0) & standardised)
     cost = 0.0
     if codes.shape[1]:

@@ -58,7 +58,7 @@ class InstanceHardnessThreshold(BaseUnderSampler):
         model = RandomForestClassifier() if self.estimator is None else self.estimator
         if not hasattr(model, "predict_proba"):
             raise InputError(f"estimator must be a classifier with predict_proba; got {model!r}.")
-        self.estimator_ = seeded(model, self.random_state)
+        self.estimator_ = seeded(model, self.random_state, overrule=self.random_state is not None)
         if not has_surplus(labels, targets):
             return Plan()
         ease = self._ease(table, labels)
