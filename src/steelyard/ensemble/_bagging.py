@@ -1,6 +1,7 @@
 """The one piece of bagging logic: independent members, warm starts and out-of-bag results."""
 
 import warnings
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -14,10 +15,12 @@ from steelyard._table import Labels, as_labels, take_rows
 from steelyard._threads import map_threads
 from steelyard._wording import count
 from steelyard.ensemble._base import Averaging
-from steelyard.ensemble._draws import ClassRows
+from steelyard.ensemble._draws import Draws, Origin
 from steelyard.ensemble._members import Trainer
 from steelyard.exceptions import InputError, SteelyardWarning
 from steelyard.metrics._inputs import check_weights
+
+_UNEVEN = 1.5
 
 
 class Bagging(Averaging):
@@ -27,20 +30,13 @@ class Bagging(Averaging):
     oob_score: Any
     warm_start: bool
     n_jobs: int | None
+    _origins: list[Origin]
 
-    def _prepare(self, X: Any, labels: Labels) -> Trainer:
-        """Check the parameters, and settle how rows are drawn."""
+    def _prepare(self, X: Any, labels: Labels) -> tuple[Draws, Trainer]:
+        """Check the parameters, and settle how rows are drawn and members fitted."""
         raise NotImplementedError
 
-    def _fit_member(self, trainer: Trainer, weights: Floats | None, seed: int) -> Any:
-        raise NotImplementedError
-
-    def _seen_rows(self, seed: int) -> Rows:
-        """Every row that had any part in fitting a member."""
-        raise NotImplementedError
-
-    def _leaves_rows_out(self) -> bool:
-        """Whether members leave out some rows of every class."""
+    def _fit_member(self, trainer: Trainer, weights: Floats | None, origin: Origin) -> Any:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -48,16 +44,15 @@ class Bagging(Averaging):
         check_choice("bootstrap", self.bootstrap, (True, False))
         kept = len(getattr(self, "estimators_", [])) if self.warm_start else 0
         X, labels, weights = (self._read_more if kept else self._read_training)(X, y, sample_weight)
-        self._class_rows = ClassRows(labels)
-        trainer = self._prepare(X, labels)
-        if self.oob_score and not self._leaves_rows_out():
+        draws, trainer = self._prepare(X, labels)
+        if self.oob_score and not draws.leave_rows_out:
             raise InputError(
                 "With these settings every member sees all the rows of some class, so there is no "
                 "out-of-bag result. Use bootstrap=True, or oob_score=False."
             )
-        seeds = self._seeds(self.n_estimators)[kept:]
-        self._keep(kept, self._fit_members(trainer, weights, seeds, kept))
-        self._member_seeds: list[int] = (self._member_seeds if kept else []) + seeds
+        origins = [(draws, seed) for seed in self._seeds(self.n_estimators)[kept:]]
+        self._keep(kept, self._fit_members(trainer, weights, origins, kept))
+        self._origins = (self._origins if kept else []) + origins
         for stale in ("oob_score_", "oob_decision_function_"):
             self.__dict__.pop(stale, None)
         if self.oob_score:
@@ -84,37 +79,57 @@ class Bagging(Averaging):
                 f"A warm start needs the classes of the first fit, {self.classes_.tolist()}; "
                 f"got {labels.classes.tolist()}."
             )
-        if self.oob_score and not np.array_equal(labels.codes, self._class_rows.codes):
+        same_rows = (np.array_equal(labels.codes, draws.codes) for draws, _ in self._origins)
+        if self.oob_score and not all(same_rows):
             raise InputError("oob_score=True needs the same rows in every fit of a warm start.")
         return X, labels, check_weights(weights, len(labels))
 
     def _fit_members(
-        self, trainer: Trainer, weights: Floats | None, seeds: list[int], done: int
+        self, trainer: Trainer, weights: Floats | None, origins: list[Origin], done: int
     ) -> list[Any]:
-        def fit(numbered: tuple[int, int]) -> Any:
+        def fit(numbered: tuple[int, Origin]) -> Any:
             member = self._fit_member(trainer, weights, numbered[1])
             self._report(numbered[0])
             return member
 
-        numbered = enumerate(seeds, done + 1)
+        numbered = enumerate(origins, done + 1)
         if self._trees:
             return map_threads(fit, numbered, self.n_jobs if trainer.threaded else 1)
         # Other people's models may hold the GIL, or share a random generator between threads.
         return Parallel(self.n_jobs)(delayed(fit)(pair) for pair in numbered)
 
+    def _out_of_bag_rows(self, labels: Labels) -> Iterator[Rows]:
+        """For each member, the rows that it votes on. It saw none of them.
+
+        Most members never see a given common row. If they all voted, rare rows would have fewer
+        votes and so wider scores, and would crowd the top of a ranking even on noise. So a class
+        that is left out far more often than another gets only as many votes.
+        """
+
+        def unseen(draws: Draws, seed: int) -> Rows:
+            return np.flatnonzero(np.bincount(draws.seen(seed), minlength=len(labels)) == 0)
+
+        left_out = np.zeros(self.n_classes_)
+        for origin in self._origins:
+            left_out += np.bincount(labels.codes[unseen(*origin)], minlength=self.n_classes_)
+        voters = np.where(left_out > 0, left_out / labels.counts, len(self))
+        chances = np.where(voters > _UNEVEN * voters.min(), voters.min() / voters, 1)
+        for draws, seed in self._origins:
+            rows, random = unseen(draws, seed), np.random.default_rng([seed, 2])
+            yield rows[random.random(len(rows)) < chances[labels.codes[rows]]]
+
     def _score_out_of_bag(self, X: Any, labels: Labels) -> None:
         votes = np.zeros((len(labels), self.n_classes_))
-        for index, seed in enumerate(self._member_seeds):
-            unseen = np.flatnonzero(np.bincount(self._seen_rows(seed), minlength=len(labels)) == 0)
-            if len(unseen):
+        for index, rows in enumerate(self._out_of_bag_rows(labels)):
+            if len(rows):
                 ask = partial(self._member_proba, index)
-                votes[unseen] += self._in_blocks(ask, take_rows(X, unseen))
+                votes[rows] += self._in_blocks(ask, take_rows(X, rows))
         voters = votes.sum(axis=1, keepdims=True)
         scored = voters[:, 0] > 0
         if not scored.all():
             warnings.warn(
-                f"Some inputs do not have OOB scores: {count(int((~scored).sum()), 'row')} went to "
-                "every member. They are NaN in oob_decision_function_, and no part of oob_score_. "
+                f"Some inputs do not have OOB scores: {count(int((~scored).sum()), 'row')} got no "
+                "vote. They are NaN in oob_decision_function_, and no part of oob_score_. "
                 "Use more members.",
                 SteelyardWarning,
                 stacklevel=3,

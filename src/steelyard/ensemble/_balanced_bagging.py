@@ -16,9 +16,10 @@ from steelyard.classifiers._base import is_bare, is_raw
 from steelyard.ensemble._bagging import Bagging
 from steelyard.ensemble._base import by_input_column
 from steelyard.ensemble._boosting import AdaBoost
-from steelyard.ensemble._draws import UnderSampling, apportion, resolve_size
+from steelyard.ensemble._draws import Draws, Origin, UnderSampling, resolve_size
 from steelyard.ensemble._members import Trainer, is_tree, make_trainer, member_proba, take_columns
 from steelyard.exceptions import InputError
+from steelyard.over_sampling.base import apportion
 from steelyard.pipeline import Pipeline
 from steelyard.preprocessing import TableEncoder
 
@@ -108,7 +109,7 @@ class BalancedBaggingClassifier(Bagging):
     @property
     def estimators_samples_(self) -> list[Rows]:
         """The rows in each bag, before it was resampled."""
-        return [np.concatenate(self._bag(seed)) for seed in self._member_seeds]
+        return [np.concatenate(draws.bag(seed)) for draws, seed in self._origins]
 
     @property
     def feature_importances_(self) -> Floats:
@@ -140,31 +141,39 @@ class BalancedBaggingClassifier(Bagging):
             return self._classifier()
         return _pipeline(sampler=self.sampler, classifier=self._classifier())
 
-    def _prepare(self, X: Any, labels: Labels) -> Trainer:
-        self._size_bags(labels, X.shape[1])
-        if self.sampler is not None:
-            return Trainer(self._resampling_pipeline(X), X, labels)
-        bag = Labels(None, np.repeat(np.arange(self.n_classes_), self._bag_sizes), labels.classes)
-        self._sampling = UnderSampling(self.sampling_strategy, self.replacement, bag)
-        self.sampler_ = self._sampling.sampler()
-        self.estimator_ = _pipeline(sampler=self.sampler_, classifier=self._classifier())
-        size = int(self._sampling.sizes.sum())
-        if self._takes_every_column() and is_tree(self._template()):
-            return make_trainer(self._template(), X, labels, size, self._compiled_from)
-        trainer = Trainer(self._template(), X, labels)
-        trainer.threaded = size * self._n_columns >= self._compiled_from
-        return trainer
-
-    def _size_bags(self, labels: Labels, width: int) -> None:
+    def _prepare(self, X: Any, labels: Labels) -> tuple[Draws, Trainer]:
         check_choice("bootstrap_features", self.bootstrap_features, (True, False))
-        self._width, self._n_columns = width, resolve_size("max_features", self.max_features, width)
+        self._width = X.shape[1]
+        self._n_columns = resolve_size("max_features", self.max_features, self._width)
         size = resolve_size("max_samples", self.max_samples, len(labels))
-        if size > len(labels) or self._n_columns > width:
+        if size > len(labels) or self._n_columns > self._width:
             raise InputError(
                 f"max_samples and max_features ask for {size} rows and {self._n_columns} columns, "
-                f"but the table has {len(labels)} and {width}."
+                f"but the table has {len(labels)} and {self._width}."
             )
-        self._bag_sizes = np.maximum(1, apportion(size, labels.counts.astype(float)))
+        sizes = np.maximum(
+            1, apportion(size, labels.counts.astype(float), np.random.RandomState(0))
+        )
+        bag = Labels(None, np.repeat(np.arange(self.n_classes_), sizes), labels.classes)
+        strategy = self.sampling_strategy if self.sampler is None else {}
+        sampling = UnderSampling(strategy, self.replacement, bag)
+        draws = Draws(labels.codes, sampling, sizes, self.bootstrap)
+        return draws, self._trainer(X, labels, sampling)
+
+    def _trainer(self, X: Any, labels: Labels, sampling: UnderSampling) -> Trainer:
+        if self.sampler is not None:
+            return Trainer(self._resampling_pipeline(X), X, labels)
+        self.sampler_, classifier, size = (
+            sampling.sampler(),
+            self._classifier(),
+            sampling.sizes.sum(),
+        )
+        self.estimator_ = _pipeline(sampler=self.sampler_, classifier=classifier)
+        if self._takes_every_column() and is_tree(classifier):
+            return make_trainer(classifier, X, labels, size, self._compiled_from)
+        trainer = Trainer(classifier, X, labels)
+        trainer.threaded = size * self._n_columns >= self._compiled_from
+        return trainer
 
     def _resampling_pipeline(self, X: Any) -> Any:
         if not hasattr(self.sampler, "fit_resample"):
@@ -179,16 +188,6 @@ class BalancedBaggingClassifier(Bagging):
         self.estimator_ = _pipeline(sampler=self.sampler_, **encoder, classifier=classifier)
         return self.estimator_
 
-    def _bag(self, seed: int) -> list[Rows]:
-        """The bag's rows of each class."""
-        random = np.random.default_rng([seed, 0])
-        return [
-            random.choice(rows, size, self.bootstrap)
-            if self.bootstrap or size < len(rows)
-            else rows
-            for rows, size in zip(self._class_rows.rows, self._bag_sizes, strict=True)
-        ]
-
     def _takes_every_column(self) -> bool:
         return self._n_columns == self._width and not self.bootstrap_features
 
@@ -197,19 +196,9 @@ class BalancedBaggingClassifier(Bagging):
         columns = np.sort(random.choice(self._width, self._n_columns, self.bootstrap_features))
         return np.unique(columns) if self._keeps_frames else columns
 
-    def _seen_rows(self, seed: int) -> Rows:
-        if self.sampler is not None:
-            return np.concatenate(self._bag(seed))
-        return self._sampling.draw(self._bag(seed), np.random.RandomState(seed))
-
-    def _leaves_rows_out(self) -> bool:
-        smaller = bool((self._bag_sizes < self._class_rows.counts).all())
-        return (
-            self.bootstrap or smaller or (self.sampler is None and self._sampling.leaves_rows_out)
-        )
-
-    def _fit_member(self, trainer: Trainer, weights: Floats | None, seed: int) -> Any:
-        rows, columns = self._seen_rows(seed), self._draw_columns(seed)
+    def _fit_member(self, trainer: Trainer, weights: Floats | None, origin: Origin) -> Any:
+        draws, seed = origin
+        rows, columns = draws.sample(seed), self._draw_columns(seed)
         weights = None if weights is None else weights[rows]
         if not self._takes_every_column():
             X = take_columns(take_rows(trainer.X, rows), columns)
@@ -218,7 +207,7 @@ class BalancedBaggingClassifier(Bagging):
             rows = np.arange(len(rows))
         member = trainer.fit(rows, weights, seed)
         if self.sampler is None:
-            member = _pipeline(sampler=self._sampling.sampler(seed), classifier=member)
+            member = _pipeline(sampler=draws.sampling.sampler(seed), classifier=member)
         return member, columns
 
     def _keep(self, kept: int, fitted: list[Any]) -> None:

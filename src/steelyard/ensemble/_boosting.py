@@ -12,21 +12,22 @@ from sklearn.metrics import accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from steelyard._arrays import Array, Floats, Mask, Rows
+from steelyard._arrays import Array, Floats
 from steelyard._checks import check_choice, check_number
 from steelyard._table import Labels
 from steelyard.ensemble._base import Ensemble
-from steelyard.ensemble._draws import ClassRows, SamplerViews, UnderSampling
+from steelyard.ensemble._draws import Draws, Origin, SamplerViews, UnderSampling
 from steelyard.ensemble._members import make_trainer, member_codes
 from steelyard.exceptions import InputError, SteelyardWarning
 
 _ROUNDING = 1e-12
+_TINY = 1e-100  # Keeps a sample's weights from all rounding to zero.
 
 
 class AdaBoost(Ensemble, ensemble.AdaBoostClassifier):
     """scikit-learn's AdaBoost, with quicker trees. It is the default member of an EasyEnsemble."""
 
-    _draws_per_round = 1
+    _tries = 1
 
     def __init__(
         self,
@@ -48,54 +49,51 @@ class AdaBoost(Ensemble, ensemble.AdaBoostClassifier):
         X, labels, weights = self._read_training(X, y, sample_weight)
         self.estimator_ = self._template()
         self.estimators_ = []
-        self._member_seeds: list[int] = []
+        self._origins: list[Origin] = []
         self.estimator_weights_ = np.zeros(self.n_estimators)
         self.estimator_errors_ = np.ones(self.n_estimators)
         self._boost_rounds(X, labels, np.ones(len(labels)) if weights is None else weights)
         return self
 
-    def _boost_rounds(self, X: Any, labels: Labels, weights: Floats) -> None:
-        sizes = self._prepare(labels)
+    def _boost_rounds(self, X: Any, labels: Labels, initial: Floats) -> None:
+        # A `RandomState` would shuffle a whole class, which takes longer than the round itself.
+        draws = Draws(labels.codes, self._under_sampling(labels), generator=np.random.default_rng)
+        sizes, codes = draws.sampling.sizes, draws.codes
         trainer = make_trainer(self.estimator_, X, labels, sizes.sum(), self._compiled_from)
-        # A row counts for as much as it does in the samples, so that a member's error is measured
-        # on the distribution that it was fitted to.
+        # A class counts for as much as it does in the samples, so that a member's error is
+        # measured on the distribution that it was fitted to.
         rates = sizes / labels.counts
-        weights = weights * rates[labels.codes]
-        seeds = iter(self._seeds(self.n_estimators * self._draws_per_round))
-        chance = 1 - 1 / self.n_classes_ - _ROUNDING
-        for done in range(self.n_estimators):
+        weights = initial * rates[codes]
+        for seeds in np.reshape(self._seeds(self.n_estimators * self._tries), (-1, self._tries)):
             weights /= weights.sum()
-            for _ in range(self._draws_per_round):
-                rows = self._sampled_rows(seed := next(seeds))
-                drawn = weights[rows] / rates[labels.codes[rows]]
-                member = trainer.fit(rows, drawn / drawn.sum(), seed)
-                wrong = member_codes(member, trainer.X, labels.classes) != labels.codes
-                if (error := _sum_where(weights, wrong)) < chance:
+            for seed in seeds.tolist():
+                rows = draws.sample(seed)
+                drawn = (weights[rows] + _TINY * (initial[rows] > 0)) / rates[codes[rows]]
+                member = trainer.fit(rows, drawn / (drawn.sum() or 1), seed)
+                wrong = member_codes(member, trainer.X, labels.classes) != codes
+                error = float(np.einsum("i,i", weights, wrong))
+                if vote := self._vote(error):
                     break
-            if error >= chance and done:
+            if vote or not len(self):  # If no first member beats chance, one is kept, with no vote.
+                self.estimator_weights_[len(self)], self.estimator_errors_[len(self)] = vote, error
+                self.estimators_.append(member)
+                self._origins.append((draws, seed))
+            if not (vote and error):
                 return
-            self.estimators_.append(member)
-            self._member_seeds.append(seed)
-            self.estimator_errors_[done] = error
-            if error >= chance:  # A first member is kept, without a vote.
-                return
-            if error == 0:  # A perfect member outvotes all the others.
-                self.estimator_weights_[done] = 1 + self.estimator_weights_.sum()
-                return
-            vote = self.learning_rate * math.log((1 - error) / error * (self.n_classes_ - 1))
-            self.estimator_weights_[done] = vote
             weights *= np.array([math.exp(-vote), 1.0]).take(wrong.view(np.uint8))
+
+    def _vote(self, error: float) -> float:
+        if error >= 1 - 1 / self.n_classes_ - _ROUNDING:
+            return 0.0
+        if error == 0:  # A perfect member outvotes all the others.
+            return 1 + self.estimator_weights_.sum()
+        return self.learning_rate * math.log((1 - error) / error * (self.n_classes_ - 1))
 
     def _template(self) -> Any:
         return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
 
-    def _prepare(self, labels: Labels) -> Array:
-        """Settle how rows are drawn, and return how many of each class a member gets."""
-        self._n_rows = len(labels)
-        return labels.counts
-
-    def _sampled_rows(self, seed: int) -> Rows:
-        return np.arange(self._n_rows)
+    def _under_sampling(self, labels: Labels) -> UnderSampling:
+        return UnderSampling({}, False, labels)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -188,7 +186,7 @@ class RUSBoostClassifier(SamplerViews, AdaBoost):
     [0, 1]
     """
 
-    _draws_per_round = 20
+    _tries = 20
 
     def __init__(
         self,
@@ -223,18 +221,8 @@ class RUSBoostClassifier(SamplerViews, AdaBoost):
             warnings.warn(message, SteelyardWarning, stacklevel=2)
         return self
 
-    def _prepare(self, labels: Labels) -> Array:
-        self._class_rows = ClassRows(labels)
-        self._sampling = UnderSampling(self.sampling_strategy, self.replacement, labels)
-        return self._sampling.sizes
-
-    def _sampled_rows(self, seed: int) -> Rows:
-        # A `RandomState` would shuffle the whole class, which takes longer than the round itself.
-        return self._sampling.draw(self._class_rows.rows, np.random.default_rng(seed))
-
-
-def _sum_where(values: Floats, mask: Mask) -> float:
-    return float(np.einsum("i,i", values, mask))
+    def _under_sampling(self, labels: Labels) -> UnderSampling:
+        return UnderSampling(self.sampling_strategy, self.replacement, labels)
 
 
 def _as_shares(votes: Floats) -> Floats:

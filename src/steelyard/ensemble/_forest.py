@@ -13,7 +13,7 @@ from steelyard._arrays import Array, Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels
 from steelyard.ensemble._bagging import Bagging
-from steelyard.ensemble._draws import SamplerViews, UnderSampling, resolve_size
+from steelyard.ensemble._draws import Draws, Origin, SamplerViews, UnderSampling, resolve_size
 from steelyard.ensemble._members import Trainer, make_trainer
 from steelyard.exceptions import InputError
 from steelyard.metrics._inputs import check_amounts
@@ -49,7 +49,7 @@ class RandomForestClassifier(Bagging, ensemble.RandomForestClassifier):
     @property
     def estimators_samples_(self) -> list[Rows]:
         """The rows that each tree was grown on, with their repeats."""
-        return [self._seen_rows(seed) for seed in self._member_seeds]
+        return [draws.seen(seed) for draws, seed in self._origins]
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches in each tree."""
@@ -68,19 +68,17 @@ class RandomForestClassifier(Bagging, ensemble.RandomForestClassifier):
     def _under_sampling(self, labels: Labels) -> UnderSampling:
         return UnderSampling({}, False, labels)
 
-    def _prepare(self, X: Any, labels: Labels) -> Trainer:
+    def _prepare(self, X: Any, labels: Labels) -> tuple[Draws, Trainer]:
         self.estimator_, self.n_outputs_ = self._template(), 1
-        self._sampling = self._under_sampling(labels)
-        size = int(self._sampling.sizes.sum())
-        self._bootstrap_size = size if self.bootstrap else None
-        if self.max_samples is not None:
-            if not self.bootstrap:
-                raise InputError("max_samples sizes a bootstrap, so it needs bootstrap=True.")
-            self._bootstrap_size = min(
-                size, resolve_size("max_samples", self.max_samples, len(labels))
-            )
         self._class_weights = self._weigh_classes(labels)
-        return make_trainer(self.estimator_, X, labels, size, self._compiled_from)
+        draws = Draws(labels.codes, self._under_sampling(labels))
+        size = int(draws.sampling.sizes.sum())
+        if self.bootstrap:
+            most = size if self.max_samples is None else self.max_samples
+            draws.bootstrap_size = min(size, resolve_size("max_samples", most, len(labels)))
+        elif self.max_samples is not None:
+            raise InputError("max_samples sizes a bootstrap, so it needs bootstrap=True.")
+        return draws, make_trainer(self.estimator_, X, labels, size, self._compiled_from)
 
     def _weigh_classes(self, labels: Labels) -> Floats:
         if not isinstance(self.class_weight, dict):
@@ -91,27 +89,9 @@ class RandomForestClassifier(Bagging, ensemble.RandomForestClassifier):
         weights = compute_class_weight(self.class_weight, classes=labels.classes, y=labels.values)
         return check_amounts("class_weight", weights, weights.shape)
 
-    def _sampled_rows(self, seed: int) -> Rows:
-        if not self._sampling.targets:
-            return np.arange(len(self._class_rows.codes))
-        return self._sampling.draw(self._class_rows.rows, np.random.RandomState(seed))
-
-    def _draw(self, seed: int) -> tuple[Rows, Array]:
-        """A tree's rows, and how often the bootstrap drew each."""
-        rows = self._sampled_rows(seed)
-        if self._bootstrap_size is None:
-            return rows, np.ones(len(rows), np.intp)
-        drawn = np.random.default_rng(seed).integers(len(rows), size=self._bootstrap_size)
-        return rows, np.bincount(drawn, minlength=len(rows))
-
-    def _seen_rows(self, seed: int) -> Rows:
-        return np.repeat(*self._draw(seed))
-
-    def _leaves_rows_out(self) -> bool:
-        return self.bootstrap or self._sampling.leaves_rows_out
-
-    def _fit_member(self, trainer: Trainer, weights: Floats | None, seed: int) -> Any:
-        rows, repeats = self._draw(seed)
+    def _fit_member(self, trainer: Trainer, weights: Floats | None, origin: Origin) -> Any:
+        draws, seed = origin
+        rows, repeats = draws.bootstrap(seed)
         codes, class_weights = trainer.labels.codes[rows], self._class_weights
         if self.class_weight == "balanced_subsample":
             drawn = np.bincount(codes, repeats, self.n_classes_)

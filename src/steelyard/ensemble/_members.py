@@ -14,6 +14,10 @@ from steelyard._arrays import Array, Floats, Rows
 from steelyard._table import Labels, take_rows
 from steelyard._table.containers import is_frame
 from steelyard.classifiers._base import class_scores, fit_copy
+from steelyard.ensemble._cart.columns import Columns
+from steelyard.ensemble._cart.stump import grow_stump
+from steelyard.ensemble._cart.tree import Tree
+from steelyard.exceptions import InputError
 
 MOST_SEED = np.iinfo(np.int32).max
 _THREADED_CELLS = 4000
@@ -32,7 +36,7 @@ class Trainer:
 
     def fit(self, rows: Rows, weights: Floats | None, seed: int) -> Any:
         """Fit on `rows`, which may repeat. `weights` has an entry for each of them."""
-        member = seeded(self.template, seed)
+        member = _reseeded(self.template, seed)
         return fit_copy(member, take_rows(self.X, rows), self._targets(rows), weights)
 
     def _targets(self, rows: Rows) -> Array:
@@ -53,24 +57,40 @@ class TreeTrainer(Trainer):
             return tree.fit(self.X[rows], self._targets(rows), weights, self._needs_checks)
 
 
-class CompiledTrainer(Trainer):
-    """Grows two-class trees with our own kernel, and hands them out as scikit-learn's."""
-
-    def __init__(self, blank: Any, X: Array, labels: Labels) -> None:
-        from steelyard.ensemble._cart import Columns
-
-        self._columns = Columns.of(X, blank.max_features_)
-        super().__init__(blank, self._columns.values.T, labels)
-        self._signs = 2 * labels.codes.astype(np.int8) - 1
+class OwnTreeTrainer(Trainer):
+    """Grows two-class trees itself, and hands them out as copies of a fitted scikit-learn tree."""
 
     def fit(self, rows: Rows, weights: Floats | None, seed: int) -> Any:
-        from steelyard.ensemble._cart import grow_tree
-
-        signed = self._signs[rows] * (np.ones(len(rows)) if weights is None else weights)
+        if weights is None:
+            weights = np.ones(len(rows))
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        if not len(rows):
+            raise InputError(
+                "sample_weight is zero for every row that a tree drew. Drop such rows."
+            )
         tree = copy.copy(self.template)
         tree.random_state = seed
-        tree.tree_ = grow_tree(self._columns, rows, signed, tree, seed)
+        tree.tree_ = self._grow(rows, np.where(self.labels.codes[rows], weights, -weights), seed)
         return tree
+
+    def _grow(self, rows: Rows, signed: Floats, seed: int) -> Tree:
+        raise NotImplementedError
+
+
+class StumpTrainer(OwnTreeTrainer):
+    def _grow(self, rows: Rows, signed: Floats, seed: int) -> Tree:
+        return grow_stump(self.X[rows], signed)
+
+
+class CompiledTrainer(OwnTreeTrainer):
+    def __init__(self, blank: Any, X: Array, labels: Labels) -> None:
+        self._columns = Columns.of(X, blank.max_features_)
+        super().__init__(blank, self._columns.values.T, labels)
+
+    def _grow(self, rows: Rows, signed: Floats, seed: int) -> Tree:
+        from steelyard.ensemble._cart.grow import grow_tree
+
+        return grow_tree(self._columns, rows, signed, self.template, seed)
 
 
 def make_trainer(template: Any, X: Any, labels: Labels, size: int, compiled_from: int) -> Trainer:
@@ -85,10 +105,14 @@ def make_trainer(template: Any, X: Any, labels: Labels, size: int, compiled_from
         np.zeros((len(labels.classes), X.shape[1]), np.float32), labels.classes
     )
     cells = size * blank.max_features_
-    compiled = cells >= compiled_from and _kernel_can_grow(blank) and not sparse.issparse(X)
-    trainer = (
-        CompiledTrainer(blank, X, labels) if compiled else TreeTrainer(clone(template), X, labels)
-    )
+    own = _kernel_can_grow(blank) and not sparse.issparse(X)
+    trainer: Trainer
+    if own and cells >= compiled_from:
+        trainer = CompiledTrainer(blank, X, labels)
+    elif own and _is_plain_stump(template) and not np.isnan(X.min()):
+        trainer = StumpTrainer(blank, X, labels)
+    else:
+        trainer = TreeTrainer(clone(template), X, labels)
     trainer.threaded = cells >= _THREADED_CELLS
     return trainer
 
@@ -99,12 +123,17 @@ def _kernel_can_grow(tree: Any) -> bool:
     return plain and tree.n_classes_ == 2
 
 
+def _is_plain_stump(tree: Any) -> bool:
+    plain = DecisionTreeClassifier(max_depth=1, random_state=tree.random_state)
+    return tree.get_params() == plain.get_params()
+
+
 def is_tree(estimator: Any) -> bool:
     return type(estimator) is DecisionTreeClassifier  # A subclass may fit in its own way.
 
 
-def seeded(template: Any, seed: int) -> Any:
-    """A clone whose every `random_state`, at any depth, follows from `seed`."""
+def _reseeded(template: Any, seed: int) -> Any:
+    """A clone whose every `random_state`, even one that the user set, follows from `seed`."""
     estimator = clone(template)
     names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
     return estimator.set_params(**{name: (seed + i) % MOST_SEED for i, name in enumerate(names)})
@@ -130,7 +159,7 @@ def member_proba(member: Any, X: Any, classes: Array) -> Floats:
 def member_codes(member: Any, X: Any, classes: Array) -> Array:
     """The position in `classes` of each prediction."""
     if _knows_all(member, classes):
-        return member.tree_.value[:, 0].argmax(axis=1).take(member.tree_.apply(X))
+        return member.tree_.value[:, 0].argmax(axis=1).astype(np.int32).take(member.tree_.apply(X))
     return np.searchsorted(classes, np.ravel(member.predict(X)))
 
 

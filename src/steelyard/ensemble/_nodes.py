@@ -8,6 +8,7 @@ import numpy as np
 
 from steelyard._arrays import Array, Floats
 from steelyard._threads import map_threads, spans
+from steelyard.ensemble._cart.tree import NODE
 from steelyard.exceptions import InputError
 
 _TEST = ("children_left", "children_right", "feature", "missing_go_to_left", "threshold")
@@ -16,8 +17,6 @@ _BLOCK_ROWS = 1 << 13
 
 def pack(trees: Sequence[Any]) -> dict[str, Array]:
     """Lay the nodes of scikit-learn trees end to end. `sizes` counts those of each tree."""
-    from steelyard.ensemble._cart.grow import NODE
-
     grown = [tree.tree_ for tree in trees]
     tests = {
         name: np.concatenate([getattr(tree, name) for tree in grown], dtype=NODE[name])
@@ -30,7 +29,6 @@ def pack(trees: Sequence[Any]) -> dict[str, Array]:
 def mean_proba(packed: Mapping[str, Array], X: Array, n_jobs: int | None = None) -> Floats:
     """What the forest that was packed predicts for a dense matrix."""
     from steelyard.ensemble._cart.descend import find_leaves
-    from steelyard.ensemble._cart.grow import NODE
 
     X, nodes = np.asarray(X, np.float32), np.zeros(len(packed["value"]), NODE)
     for name in _TEST:

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._arrays import Floats, Rows
 from steelyard._checks import check_count
 from steelyard.ensemble._base import Averaging
-from steelyard.ensemble._draws import ClassRows, UnderSampling, apportion
+from steelyard.ensemble._draws import UnderSampling
 from steelyard.ensemble._members import make_trainer
+from steelyard.over_sampling.base import apportion
 
 
 class SelfPacedEnsembleClassifier(Averaging):
@@ -82,7 +83,7 @@ class SelfPacedEnsembleClassifier(Averaging):
         self.estimator_, self.estimators_ = self._template(), []
         size = sampling.sizes.sum()
         trainer = make_trainer(self.estimator_, X, labels, size, self._compiled_from)
-        by_class = ClassRows(labels).rows
+        by_class = [labels.rows(code) for code in range(self.n_classes_)]
         votes = np.zeros((len(labels), self.n_classes_))
         for done, seed in enumerate(self._seeds(self.n_estimators)):
             if done:
@@ -124,9 +125,10 @@ def draw_by_hardness(
     filled = [rows for b in range(n_bins) if len(rows := np.flatnonzero(bins == b))]
     weights = 1 / (np.array([hardness[rows].mean() for rows in filled]) + pace)
     sizes = np.array([len(rows) for rows in filled])
-    quotas = apportion(wanted, weights)
+    ties = np.random.RandomState(random.bit_generator)
+    quotas = apportion(wanted, weights, ties)
     while not replacement and (quotas > sizes).any():
         quotas = np.minimum(quotas, sizes)
-        quotas += apportion(wanted - quotas.sum(), weights * (quotas < sizes))
+        quotas += apportion(wanted - quotas.sum(), weights * (quotas < sizes), ties)
     draws = zip(filled, quotas, strict=True)
     return np.concatenate([random.choice(rows, quota, replacement) for rows, quota in draws])

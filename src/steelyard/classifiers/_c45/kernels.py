@@ -197,14 +197,11 @@ def deal(
     for i in range(len(kept)):
         for branch in range(len(ends)):
             ends[branch] = starts[branch]
-        # Neighbours mostly go the same way, so the place to write stays in a register.
-        order, dealt, current, place = orders[kept[i]], out[i], np.uint32(0), ends[0]
+        order, dealt = orders[kept[i]], out[i]
         for at in range(len(order)):
-            if branch_of[order[at]] != current:
-                ends[current] = place
-                current = branch_of[order[at]]
-                place = ends[current]
-            dealt[np.uintp(place)], place = order[at], place + 1
+            branch = branch_of[order[at]]
+            dealt[np.uintp(ends[branch])] = order[at]
+            ends[branch] += 1
 
 
 @lean_kernel

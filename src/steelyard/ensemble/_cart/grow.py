@@ -1,10 +1,12 @@
-"""The kernel that grows a tree.
+"""Growing a tree.
 
 Flags are never searched: each node knows the tally of the rows marked for each. A cut counts
 those of its smaller side and gets the other's by subtraction, which is nearly free for the
 lopsided cuts that dummies make.
 """
 
+import math
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -23,19 +25,9 @@ from steelyard.ensemble._cart.cut import (
     best_cut,
     cost_of,
     impurity,
+    make_scratch,
 )
-
-# Named as scikit-learn documents them for `tree_`.
-NODE = np.dtype(
-    [
-        *[("children_left", "i4"), ("children_right", "i4")],
-        *[("feature", "i4"), ("missing_go_to_left", "u1"), ("threshold", "f8")],
-        *[("impurity", "f8"), ("n_node_samples", "i8"), ("weighted_n_node_samples", "f8")],
-        ("second_share", "f8"),
-    ],
-    align=True,
-)
-LEAF, UNDEFINED = -1, -2
+from steelyard.ensemble._cart.tree import LEAF, NODE, UNDEFINED, Tree
 
 MOST_PENDING = (
     34  # The smaller side is grown first, so each entry has at most half the last's rows.
@@ -43,8 +35,45 @@ MOST_PENDING = (
 TASK = np.dtype([(name, "i8") for name in ("node", "start", "stop", "depth", "n_constant")])
 
 
+def grow_tree(columns: Columns, rows: Array, weights: Weights, settings: Any, seed: int) -> Tree:
+    """Grow on `rows`, whose `weights` are negative for the first class, and never zero.
+
+    `settings` is a fitted `DecisionTreeClassifier`, whose parameters are followed.
+    """
+    in_order = np.argsort(rows)  # Reads that go one way are quicker.
+    n_features, nodes = len(columns.values), np.zeros(2 * len(rows), NODE)
+    count, depth = _grow(
+        columns,
+        rows[in_order].astype(np.uint32),
+        weights[in_order],
+        _limits(settings, len(rows), float(np.abs(weights).sum())),
+        np.uint64(seed),
+        nodes,
+        np.arange(n_features),
+        np.empty(MOST_PENDING, TASK),
+        np.empty((MOST_PENDING, 3 * len(columns.lower))),
+        *make_scratch(len(rows)),
+    )
+    return Tree(nodes[:count].copy(), depth, n_features)
+
+
+def _limits(settings: Any, n_rows: int, mass: float) -> Limits:
+    def rows(amount: Any) -> int:
+        return int(amount) if isinstance(amount, Integral) else math.ceil(amount * n_rows)
+
+    return Limits(
+        entropy=settings.criterion != "gini",
+        max_features=int(settings.max_features_),
+        max_depth=int(settings.max_depth or n_rows),
+        min_split=max(rows(settings.min_samples_split), 2 * rows(settings.min_samples_leaf)),
+        min_leaf=rows(settings.min_samples_leaf),
+        min_leaf_mass=float(settings.min_weight_fraction_leaf * mass),
+        min_decrease=float(settings.min_impurity_decrease * mass),
+    )
+
+
 @lean_kernel
-def grow(
+def _grow(
     columns: Columns,
     order: Rows,
     weights: Weights,

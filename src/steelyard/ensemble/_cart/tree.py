@@ -1,18 +1,23 @@
 """A grown tree, with the attributes of a scikit-learn tree's `tree_`."""
 
-import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from steelyard._arrays import Array, Floats, Matrix, Rows, row_spans
-from steelyard.ensemble._cart.columns import Columns
-from steelyard.ensemble._cart.cut import Limits, make_scratch
-from steelyard.ensemble._cart.descend import find_leaves
-from steelyard.ensemble._cart.grow import LEAF, MOST_PENDING, NODE, TASK, grow
-from steelyard.exceptions import InputError
+
+# Named as scikit-learn documents them for `tree_`.
+NODE = np.dtype(
+    [
+        *[("children_left", "i4"), ("children_right", "i4")],
+        *[("feature", "i4"), ("missing_go_to_left", "u1"), ("threshold", "f8")],
+        *[("impurity", "f8"), ("n_node_samples", "i8"), ("weighted_n_node_samples", "f8")],
+        ("second_share", "f8"),
+    ],
+    align=True,
+)
+LEAF, UNDEFINED = -1, -2
 
 
 class Tree:
@@ -45,7 +50,19 @@ class Tree:
             return np.concatenate([self.apply(X[span].toarray()) for span in row_spans(X.shape)])
         if X.shape[1] != self.n_features:
             raise ValueError(f"X has {X.shape[1]} features; the tree has {self.n_features}.")
+        if self.max_depth < 2:
+            return self._apply_stump(X)
+        from steelyard.ensemble._cart.descend import find_leaves
+
         return find_leaves(self.nodes, X)
+
+    def _apply_stump(self, X: Array) -> Rows:
+        if not self.max_depth:
+            return np.zeros(len(X), np.intp)
+        root = self.nodes[0]
+        values, threshold = X[:, root["feature"]], root["threshold"]
+        right = values > threshold if root["missing_go_to_left"] else ~(values <= threshold)
+        return np.add(right, 1, dtype=np.intp)
 
     def decision_path(self, X: Matrix) -> Any:
         forks = self._forks()
@@ -67,42 +84,3 @@ class Tree:
 
     def _forks(self) -> Rows:
         return np.flatnonzero(self.children_left != LEAF)
-
-
-def grow_tree(columns: Columns, rows: Rows, weights: Floats, settings: Any, seed: int) -> Tree:
-    """Grow on `rows`, whose `weights` are negative for the first class.
-
-    `settings` is a fitted `DecisionTreeClassifier`, whose parameters are followed.
-    """
-    rows, weights = rows[weights != 0], weights[weights != 0]
-    if not len(rows):
-        raise InputError("sample_weight is zero for every row that a tree drew. Drop such rows.")
-    n_features, nodes = len(columns.values), np.zeros(2 * len(rows), NODE)
-    count, depth = grow(
-        columns,
-        rows.astype(np.uint32),
-        weights,
-        _limits(settings, len(rows), float(np.abs(weights).sum())),
-        np.uint64(seed),
-        nodes,
-        np.arange(n_features),
-        np.empty(MOST_PENDING, TASK),
-        np.empty((MOST_PENDING, 3 * len(columns.lower))),
-        *make_scratch(len(rows)),
-    )
-    return Tree(nodes[:count].copy(), depth, n_features)
-
-
-def _limits(settings: Any, n_rows: int, mass: float) -> Limits:
-    def rows(amount: Any) -> int:
-        return int(amount) if isinstance(amount, Integral) else math.ceil(amount * n_rows)
-
-    return Limits(
-        entropy=settings.criterion != "gini",
-        max_features=int(settings.max_features_),
-        max_depth=int(settings.max_depth or n_rows),
-        min_split=max(rows(settings.min_samples_split), 2 * rows(settings.min_samples_leaf)),
-        min_leaf=rows(settings.min_samples_leaf),
-        min_leaf_mass=float(settings.min_weight_fraction_leaf * mass),
-        min_decrease=float(settings.min_impurity_decrease * mass),
-    )
