@@ -25,13 +25,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def percent(share: float) -> str:
-    """A share, never rounded to none or to all.
+def percent(share: float, decimals: int = 0) -> str:
+    """A share with at least so many decimals, never rounded to none or to all.
 
     >>> percent(0.25), percent(0.0312), percent(0.00004), percent(0.99996)
     ('25%', '3.1%', '0.004%', '99.996%')
     """
-    decimals = 0 if 0.1 <= share <= 0.9 or share in (0, 1) else 1
+    if not (0.1 <= share <= 0.9 or share in (0, 1)):
+        decimals = max(decimals, 1)
     while 0 < share < 1 and round(100 * share, decimals) in (0, 100):
         decimals += 1
     return f"{share:.{decimals}%}"
