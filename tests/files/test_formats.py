@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from steelyard import read_table
 from steelyard.exceptions import InputError, SteelyardWarning
-from steelyard.files import TableWriter, _sinks, check_table_output, open_table
+from steelyard.files import TableWriter, check_table_output, open_table
 
 FRAME = pl.DataFrame(
     {
@@ -35,8 +35,7 @@ def parquet(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_every_format_comes_back_from_batches(parquet, tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr(_sinks, "_BYTES_HELD", 0)
+def test_every_format_comes_back_from_batches(parquet, tmp_path, suffix):
     table, path = open_table(parquet, "label"), tmp_path / f"out.{suffix}"
     with TableWriter(path, table.plan) as writer:
         for cells in table.plan.cells(2):

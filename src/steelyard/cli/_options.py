@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from steelyard.cli._terminal import working
+from steelyard.cli._terminal import notice, working
 
 if TYPE_CHECKING:
-    from steelyard.files import TableFile
+    from steelyard.files import TableFile, TablePlan
 
 File = Annotated[
     Path,
@@ -113,14 +113,29 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def read_input(
-    file: Path,
-    reading: Reading,
-    target: str | None = None,
-    columns: list[dict[str, Any]] | None = None,
-) -> "TableFile":
-    """Read a command's FILE."""
+def open_input(
+    file: Path, reading: Reading, target: str | None = None, **how: Any
+) -> "TableFile | TablePlan":
+    """Read a command's FILE or, if it is large, only decide how to."""
     with working(f"Reading {file.name}"):
-        from steelyard.files import open_table
+        from steelyard.files import open_or_plan
 
-        return open_table(file, target, columns=columns, **reading)
+        return open_or_plan(file, target, **how, **reading)
+
+
+def read_input(file: Path, reading: Reading, target: str, seed: int = 0) -> "TableFile":
+    """Read a command's FILE or, if it is large, a weighted sample of it."""
+    table = open_input(file, reading, target)
+    from steelyard.files import TableFile
+
+    if isinstance(table, TableFile):
+        return table
+    from steelyard.streaming._file import sample_file
+
+    sample = sample_file(table, seed, working)
+    if sample.weights is not None:
+        notice(
+            f"{file.name} is large, so {len(sample.frame):,} of its {table.rows:,} rows are used: "
+            "the small classes whole, and a random sample of the rest, weighted to stand for it."
+        )
+    return sample

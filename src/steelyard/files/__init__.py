@@ -20,7 +20,7 @@ Reading has three steps:
 
 from steelyard._atomic import atomic, atomic_together, check_output
 from steelyard.files._plan import TablePlan, plan_table
-from steelyard.files._read import TableFile, open_table, read_table
+from steelyard.files._read import TableFile, open_or_plan, open_table, read_table
 from steelyard.files._write import TableWriter, check_table_output
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "atomic_together",
     "check_output",
     "check_table_output",
+    "open_or_plan",
     "open_table",
     "plan_table",
     "read_table",

@@ -91,6 +91,10 @@ def is_number(cell: str) -> bool:
     return point.fits(cell) or NumberStyle(",", point.before, point.after, False).fits(cell)
 
 
+def are_whole(numbers: pl.Series) -> bool:
+    return bool(((numbers == numbers.floor()) & (numbers.abs() < LARGEST_WHOLE)).all())
+
+
 def has_marks(cells: Collection[str]) -> bool:
     return any("." in cell or "," in cell for cell in cells)
 

@@ -1,7 +1,7 @@
 """Deciding how to read a file, by one pass over it, and then applying that decision."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,10 +58,24 @@ class TablePlan:
 
     def cells(self, rows: int = BATCH_ROWS) -> Iterator[pl.DataFrame]:
         """The rows of data as typed, in batches: what `parse` and `TableWriter.keep` take."""
+        return filter(len, map(self.labelled, self.all_cells(rows)))
+
+    def batches(self, rows: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """The cells, and their values, in batches."""
+        return ((cells, self.parse(cells)) for cells in self.cells(rows))
+
+    def all_cells(self, rows: int) -> Iterator[pl.DataFrame]:
+        """`cells`, with the rows that have no label."""
         with _damage_named(self.grid.source):
-            for batch in self.grid.batches(rows):
-                if len(batch := self.labelled(batch)):
-                    yield batch
+            yield from self.grid.batches(rows)
+
+    def class_counts(self) -> pl.DataFrame:
+        """Each `label`, and its `rows`."""
+        assert self.target_place is not None
+        dtype = self.grid.cells.collect_schema().dtypes()[self.target_place]
+        labels = self.columns[self.target_place].parse(pl.Series(list(self.tally), dtype=dtype))
+        counts = pl.DataFrame({"label": labels, "rows": list(self.tally.values())})
+        return counts.drop_nulls().group_by("label").sum()
 
     def labelled(self, cells: pl.DataFrame) -> pl.DataFrame:
         return cells.filter(self.has_label(cells)) if self.unlabelled else cells
@@ -92,7 +106,7 @@ def plan_table(
     **options: Any,
 ) -> TablePlan:
     """Decide how to read a file, holding one batch of it at a time. See `read_table`."""
-    return decide(source, target, columns, ReadOptions(**options), whole=False)[0]
+    return decide(source, target, columns, ReadOptions(**options), lambda _: False)[0]
 
 
 def decide(
@@ -100,18 +114,18 @@ def decide(
     target: str | int | None,
     stored: Sequence[Stored] | None,
     options: ReadOptions,
-    whole: bool | None,
+    is_whole: Callable[[Grid], bool],
 ) -> tuple[TablePlan, pl.DataFrame]:
-    """Return the plan and, if the file was read `whole`, its values. None is by its size."""
+    """Return the plan and, if the file is to be read whole, its values."""
     source = Source(path)
     known = [str(column["name"]) for column in stored or ()]
     known += [target] if isinstance(target, str) else []
     with _damage_named(source):
         with suppress(Irregular):
             grid = _open_grid(source, known, options, careful=False)
-            return _Decision(grid, target, stored, options).make(whole)
+            return _Decision(grid, target, stored, options).make(is_whole(grid))
         grid = _open_grid(source, known, options, careful=True)
-        return _Decision(grid, target, stored, options).make(whole)
+        return _Decision(grid, target, stored, options).make(is_whole(grid))
 
 
 def _open_grid(source: Source, known: list[str], options: ReadOptions, careful: bool) -> Grid:
@@ -168,8 +182,7 @@ class _Decision:
         if self.target is not None:
             self.tally = Tally(grid, self.target, self.surveys.pop(self.target))
 
-    def make(self, whole: bool | None) -> tuple[TablePlan, pl.DataFrame]:
-        whole = not self.grid.is_large() if whole is None else whole
+    def make(self, whole: bool) -> tuple[TablePlan, pl.DataFrame]:
         Verdicts(self.grid, self.surveys).favour_points()
         plain = {place: dtype for place, s in self.surveys.items() if (dtype := s.plain)}
         if self.tally and (labels := self.tally.survey.plain) and labels[0] == pl.Int64:

@@ -1,6 +1,6 @@
 """A whole file in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,6 +58,10 @@ class TableFile:
         """The class that was typed, in any case."""
         return find_label(label, self.y.unique().sort().to_list())
 
+    def batches(self, rows: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """As `TablePlan.batches`."""
+        return zip(self.cells.iter_slices(rows), self.frame.iter_slices(rows), strict=True)
+
     def weighted(self, column: str | None) -> Any:
         """The weights to learn with: a sample's, a column's, or their product."""
         if column is None:
@@ -89,7 +93,7 @@ def open_table(
     **options: Any,
 ) -> TableFile:
     """Read a file as `read_table` does. `columns` come from `TableFile.describe`."""
-    plan, frame = decide(source, target, columns, ReadOptions(**options), whole=True)
+    plan, frame = decide(source, target, columns, ReadOptions(**options), lambda _: True)
     return TableFile(frame, plan)
 
 
@@ -98,12 +102,16 @@ def open_or_plan(
     target: str | int | None = None,
     *,
     columns: Sequence[Stored] | None = None,
-    stream: bool | None = None,
+    streams: Callable[[bool], bool] = bool,
     **options: Any,
 ) -> TableFile | TablePlan:
-    """`plan_table` for a large file and `open_table` for any other, unless `stream` says which."""
-    whole = None if stream is None else not stream
-    plan, frame = decide(source, target, columns, ReadOptions(**options), whole)
+    """`plan_table` for a large file, and `open_table` for any other.
+
+    `streams` has the last word. It is told whether the file is large, before the rows are read.
+    """
+    plan, frame = decide(
+        source, target, columns, ReadOptions(**options), lambda grid: not streams(grid.is_large())
+    )
     return TableFile(frame, plan) if frame.width else plan
 
 

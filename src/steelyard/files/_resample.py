@@ -67,13 +67,14 @@ class Resampled:
 
     def _marks(self, origin: str, source: Rows, neighbor: Rows) -> pl.DataFrame:
         numbers = self.table.row_numbers
-        return pl.DataFrame(
-            {
-                "row_origin": pl.repeat(origin, len(source), eager=True),
-                "source_row": numbers.gather(source),
-                "neighbor_row": numbers.gather(pl.Series(neighbor).replace(-1, None)),
-            }
-        )
+        toward = numbers.gather(pl.Series(neighbor).replace(-1, None))
+        return marks(origin, numbers.gather(source), toward)
+
+
+def marks(origin: str, source: pl.Series, neighbor: pl.Series) -> pl.DataFrame:
+    """The columns that `--mark` adds."""
+    origins = pl.repeat(origin, len(source), eager=True)
+    return pl.DataFrame({"row_origin": origins, "source_row": source, "neighbor_row": neighbor})
 
 
 def resample_table(

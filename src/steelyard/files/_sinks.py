@@ -8,9 +8,9 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from queue import Empty, Full, Queue
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from queue import Empty, Full, Queue
 from typing import IO, Any
 
 import polars as pl
@@ -149,7 +149,7 @@ class JsonSink(Sink):
 
 
 class ColumnarSink(Sink):
-    """Parquet or Arrow. polars cannot append to either, so a thread of its own pulls the batches."""
+    """Parquet or Arrow. polars cannot append to either, so it pulls batches, on a thread."""
 
     def __init__(self, path: Path, parquet: bool) -> None:
         super().__init__(path)

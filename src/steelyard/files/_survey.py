@@ -27,7 +27,7 @@ from steelyard.files._column import (
     trimmed,
 )
 from steelyard.files._dates import date_styles
-from steelyard.files._numbers import CODE, LARGEST_WHOLE, has_marks, number_styles
+from steelyard.files._numbers import CODE, are_whole, has_marks, number_styles
 from steelyard.files._options import ReadOptions
 
 _MOST_LEVELS = 10_000
@@ -153,8 +153,7 @@ class Survey:
         if numbers.dtype.is_float():
             if numbers.sum() != numbers.sum():
                 numbers = numbers.fill_nan(None)
-            whole = self.readings[0].kind == "integer"
-            if whole and not ((numbers == numbers.floor()) & (numbers.abs() < LARGEST_WHOLE)).all():
+            if self.readings[0].kind == "integer" and not are_whole(numbers):
                 self.readings = [replace(self.readings[0], kind="number")]
         self.parsed = {self.readings[0]: self.readings[0].parse(numbers)}
 

@@ -11,6 +11,7 @@ from steelyard.files import _limits
 from steelyard.files._delimited import no_rows
 from steelyard.files._grid import SAMPLE_ROWS, Grid, positional
 from steelyard.files._layout import Layout, name_columns
+from steelyard.files._numbers import are_whole
 from steelyard.files._source import Source
 from steelyard.files._text import Text
 
@@ -53,11 +54,17 @@ def read_json(text: Text) -> Grid:
         except pl.exceptions.PolarsError:
             _name_bad_line(lines, name)
             raise
+    frame = pl.DataFrame([c.cast(pl.Int64) if _is_whole(c) else c for c in frame])
     grid = _grid(text.source, frame.lazy().cast({pl.Null: pl.String}))
     top = grid.cells.head(SAMPLE_ROWS).collect()
     grid.sample = [c.fill_null("").to_list() if c.dtype == pl.String else () for c in top]
     grid.notices = text.notices
     return grid
+
+
+def _is_whole(values: pl.Series) -> bool:
+    """JSON has one kind of number, so 12.0 is 12."""
+    return values.dtype.is_float() and are_whole(values)
 
 
 def _standard(text: str) -> str:
