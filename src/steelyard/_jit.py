@@ -19,11 +19,16 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, _nrt=False)
 
 
-def subroutine(function: Callable[..., Any], inline: bool = False) -> Any:
+def subroutine(function: Callable[..., Any], **options: Any) -> Any:
     """A part of lean kernels. Python cannot call it, which makes it quicker to compile."""
     bare: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return njit(function, error_model="numpy", forceinline=inline, **bare)
+    return njit(function, error_model="numpy", **bare, **options)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    return subroutine(function, inline=True)
+    return subroutine(function, forceinline=True)
+
+
+def any_order(function: Callable[..., Any]) -> Any:
+    """A subroutine whose sums may be reordered, and so vectorised. Never for exact results."""
+    return subroutine(function, fastmath={"reassoc"})

@@ -75,6 +75,13 @@ class Plan:
         return bool(self.blocks) or (self.kept is not None and len(self.kept) > input_rows)
 
 
+def part_of(block: Block, span: slice) -> Block:
+    """Some of a block's new rows."""
+    names = ("source", "neighbor", "step", "shift")
+    fields = {name: getattr(block, name)[span] for name in names if hasattr(block, name)}
+    return replace(block, donors={c: rows[span] for c, rows in block.donors.items()}, **fields)
+
+
 def localise(block: Block, input_rows: int) -> tuple[Rows, Block]:
     """Return the rows whose numbers a block reads, and the block as an index into just those.
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from steelyard._table import as_labels, as_table
 from steelyard.exceptions import InputError
-from steelyard.neighbors import Search, nearest, space_of, value_difference_space
+from steelyard.neighbors import Search, _compiled, nearest, space_of, value_difference_space
 
 
 def squared_distances(queries, X):
@@ -78,6 +78,23 @@ def test_threads_and_routes_change_nothing(monkeypatch, columns):
     monkeypatch.setattr(Search, "pairs_so_far", np.inf)
     for n_jobs in (1, 2, 3):
         assert_same(nearest(X, n_jobs=n_jobs), expected)
+
+
+@pytest.mark.parametrize("kind", HARD)
+@pytest.mark.parametrize("columns", [13, 90])
+def test_a_grid_changes_nothing_however_coarse(monkeypatch, kind, columns):
+    monkeypatch.setattr(Search, "pairs_so_far", np.inf)
+    monkeypatch.setattr(_compiled, "_PAIRS_PER_GRID", 0)
+    monkeypatch.setattr(_compiled, "_QUERIES_PER_TREE", np.inf)
+    monkeypatch.setattr(_compiled.metric, "_TOLERABLE_DOUBT", np.inf)
+    monkeypatch.setattr(_compiled.metric, "MULTIPLIES_PAIRS", True)
+    random = np.random.default_rng(6)
+    X = HARD[kind](random.standard_t(2, (1100, columns)), random)
+    squared, rows = squared_distances(X, X), np.arange(1100)
+    farthest = Search(space_of(as_table(X))).nearest(rows[:99], rows, 2, farthest=True)[1]
+    np.testing.assert_array_equal(farthest, np.argsort(-squared[:99], kind="stable")[:, :2])
+    assert_same(nearest(X[50:], 4, X[:50]), ranked(squared[:50, 50:], 4))
+    assert_same(nearest(X, 4), ranked(squared, 4, exclude_self=True))
 
 
 @pytest.mark.parametrize("density", [0.01, 0.2])

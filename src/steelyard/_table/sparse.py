@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steelyard._arrays import Array, Matrix, Rows
-from steelyard._plan import Block, Interpolated, Plan, localise
+from steelyard._arrays import THREADED_CELLS, Array, Matrix, Rows, row_spans
+from steelyard._plan import Block, Interpolated, Plan, localise, part_of
 from steelyard._table.base import ALL, Table, float_dtype
 from steelyard._table.cells import Cells, interpolate
 from steelyard._table.dense import NumericTable
 from steelyard._table.kinds import Kind, kind_of
 from steelyard._table.levels import Levels, levels_of
 from steelyard._table.summaries import Moments
+from steelyard._threads import map_threads
 
 
 class SparseTable(Table):
@@ -69,7 +70,14 @@ class SparseTable(Table):
         return (native if native.format == "csc" else native.tocsr())[rows].asformat(native.format)
 
     def _with_new_rows(self, kept: Rows | None, blocks: list[Block]) -> Any:
-        parts = [self._by_row if kept is None else self._by_row[kept], *map(self._make, blocks)]
+        stored = 1 + self._by_row.nnz // len(self)
+        pieces = [
+            part_of(block, span)
+            for block in blocks
+            for span in row_spans((len(block.source), stored), THREADED_CELLS // 4)
+        ]
+        parts = [self._by_row if kept is None else self._by_row[kept]]
+        parts += map_threads(self._make, pieces)
         return type(self.native)(sparse.vstack(parts, format="csr"))
 
     def _make(self, block: Block) -> Matrix:

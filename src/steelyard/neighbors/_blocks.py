@@ -15,13 +15,12 @@ from steelyard._threads import map_threads
 from steelyard.neighbors._space import Space
 
 _BLOCK_PAIRS = 1 << 17
-_SPARSE_BLOCK_PAIRS = 1 << 21
 _UNTHREADED_PRODUCT = 1 << 18
 _BUNDLES_PER_NEIGHBOUR = 8
 
 
 def search_blocks(
-    space: Space, queries: Rows, among: Rows, k: int, sign: int, n_jobs: int | None
+    space: Space, queries: Rows, among: Rows, k: int, sign: int, n_jobs: int | None, compiled: bool
 ) -> tuple[Floats, Rows]:
     is_sparse = sparse.issparse(space.numbers)
     centre = None if is_sparse else space.numbers[among[len(among) // 2]].astype(np.float64)
@@ -30,9 +29,8 @@ def search_blocks(
     error = 4 * (space.numbers.shape[1] + space.codes.shape[1] + 4) * np.finfo(np.float64).eps
     margins = error * (asking_norms + norms.max() + space.penalty * space.codes.shape[1])
     # Each query's own norm is left out of its scores, since it does not change their order.
-    product = (_sparse_product if is_sparse else _dense_product)(
-        asking * (-2.0 * sign), points, sign * norms
-    )
+    factors = asking * (-2.0 * sign), points, sign * norms
+    product = _sparse_product(*factors, compiled) if is_sparse else _dense_product(*factors)
     levels = np.ascontiguousarray(space.codes[among].T)
 
     def shortlist(span: slice) -> Rows:
@@ -54,10 +52,7 @@ def search_blocks(
         best = np.argsort(lists, kind="stable")[:, :k] + (np.cumsum(sizes) - sizes)[:, None]
         return squared[best], among[found[best]]
 
-    spans = row_spans(
-        (len(queries), len(among)), _SPARSE_BLOCK_PAIRS if is_sparse else _BLOCK_PAIRS
-    )
-    step = 1 if is_sparse else 8
+    spans, step = row_spans((len(queries), len(among)), _BLOCK_PAIRS), 16 if is_sparse else 8
     batches = [spans[start : start + step] for start in range(0, len(spans), step)]
     # The dense product has threads of its own.
     squared, rows = zip(*map_threads(search, batches, n_jobs if is_sparse else 1), strict=True)
@@ -94,8 +89,14 @@ def _dense_product(asking: Floats, points: Floats, offsets: Floats) -> Callable[
     return product
 
 
-def _sparse_product(asking: Matrix, points: Matrix, offsets: Floats) -> Callable[[slice], Floats]:
+def _sparse_product(
+    asking: Matrix, points: Matrix, offsets: Floats, compiled: bool
+) -> Callable[[slice], Floats]:
     right = points.T.tocsr()
+    if compiled:
+        from steelyard.neighbors._compiled.sparse import dense_product
+
+        return dense_product(asking, right, offsets)
 
     def product(span: slice) -> Floats:
         scores = (asking[span] @ right).toarray()

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Array, Floats, Mask, Rows, ranks_within, row_spans, run_starts
+from steelyard._arrays import (
+    CACHED_CELLS,
+    Array,
+    Floats,
+    Mask,
+    Rows,
+    ranks_within,
+    row_spans,
+    run_starts,
+)
 from steelyard._table import Labels, Table, hash_rows
 from steelyard.neighbors._copies import group_copies, has_many_copies
 from steelyard.neighbors._index import Index, Search
@@ -17,7 +26,7 @@ from steelyard.neighbors._index import Index, Search
 TOLERANCE = 1e-9
 """Shared votes are fractions, so sums that differ by less than this are equal."""
 
-_BALLOT_CELLS = 1 << 20
+_SEARCHED_CELLS = 1 << 21
 
 
 class Ballots(NamedTuple):
@@ -57,7 +66,10 @@ class Crowd:
         return np.flatnonzero(present)
 
     def counts(self) -> Array:
-        return np.bincount(self.classes, self.copies, len(self.labels.classes)).astype(np.intp)
+        changed = np.flatnonzero(self.copies != self._all_copies)
+        gone = self._all_copies[changed] - self.copies[changed]
+        sizes = self.labels.counts
+        return sizes - np.bincount(self.classes[changed], gone, len(sizes)).astype(np.intp)
 
     def ballots(
         self, asking: Rows, k: int, index: Index | None = None, *, own_vote: bool = False
@@ -67,21 +79,16 @@ class Crowd:
         places, radii, size = np.arange(len(asking)), None, k + 2
         while len(places):
             size, unfinished = min(size, len(index.rows)), []
-            for part in row_spans((len(places), size), _BALLOT_CELLS):
-                points = asking[places[part]]
-                if radii is None:
-                    squared, voters = index.nearest(points, size)
-                else:
-                    squared, voters = index.within(points, size, radii[part])
+            for own, squared, voters in _found(index, asking, places, size, radii):
                 rows = self.copies[voters]
                 if not own_vote:
-                    rows -= voters == points[:, None]
-                votes, radius = _share(squared, rows, k)
+                    rows -= voters == asking[own, None]
+                votes, radius = share_votes(squared, rows, k)
                 # If the last one found is tied, there may be more.
                 more = (squared[:, -1] == radius) & (size < len(index.rows))
-                ballots = Ballots(places[part], squared, voters, votes)
+                ballots = Ballots(own, squared, voters, votes)
                 yield Ballots(*(field[~more] for field in ballots)) if more.any() else ballots
-                unfinished.append((places[part][more], radius[more]))
+                unfinished.append((own[more], radius[more]))
             places, radii = map(np.concatenate, zip(*unfinished, strict=True))
             size *= 4
 
@@ -119,7 +126,21 @@ class Crowd:
         return np.flatnonzero(kept)
 
 
-def _share(squared: Floats, rows: Array, k: int) -> tuple[Floats, Floats]:
+def _found(
+    index: Index, asking: Rows, places: Rows, size: int, radii: Floats | None
+) -> Iterator[tuple[Rows, Floats, Rows]]:
+    """Search in large batches, which is quickest, and hand on small ones, which saves memory."""
+    for part in row_spans((len(places), size), _SEARCHED_CELLS):
+        points = asking[places[part]]
+        if radii is None:
+            squared, voters = index.nearest(points, size)
+        else:
+            squared, voters = index.within(points, size, radii[part])
+        for span in row_spans(squared.shape, CACHED_CELLS // 2):
+            yield places[part][span], squared[span], voters[span]
+
+
+def share_votes(squared: Floats, rows: Array, k: int) -> tuple[Floats, Floats]:
     """The votes of points that each stand for some `rows`, and the k-th row's squared distance."""
     last = np.minimum((rows.cumsum(axis=1) < k).sum(axis=1), rows.shape[1] - 1)
     radius = squared[np.arange(len(last)), last]

@@ -71,6 +71,12 @@ class Search:
             return replace(self.space, numbers=numbers.toarray())
         return self.space
 
+    @cached_property
+    def compiled_space(self) -> Any:
+        from steelyard.neighbors._compiled import CompiledSpace
+
+        return CompiledSpace(self.working_space, self.n_jobs)
+
 
 class Index:
     """Answers are squared distances and rows, nearest first. Of tied rows the earlier is nearer."""
@@ -78,7 +84,6 @@ class Index:
     def __init__(self, search: Search, rows: Rows) -> None:
         self.search = search
         self.rows = rows
-        self._compiled: Any = None
 
     def nearest(self, queries: Rows, k: int, *, farthest: bool = False) -> tuple[Floats, Rows]:
         return self._find(queries, k, -1 if farthest else 1, None)
@@ -100,10 +105,13 @@ class Index:
             return search_with(search.estimator, search.space, queries, self.rows, k, sign)
         Search.pairs_so_far += pairs
         space = search.working_space
-        if sparse.issparse(space.numbers) or Search.pairs_so_far < _PAIRS_WORTH_COMPILING:
-            return search_blocks(space, queries, self.rows, k, sign, search.n_jobs)
-        if self._compiled is None or self._compiled.sign != sign:
-            from steelyard.neighbors._compiled import CompiledIndex
+        compiled = Search.pairs_so_far > _PAIRS_WORTH_COMPILING
+        if sparse.issparse(space.numbers) or not compiled:
+            return search_blocks(space, queries, self.rows, k, sign, search.n_jobs, compiled)
+        return self._compiled.find(queries, k, sign, radii)
 
-            self._compiled = CompiledIndex(space, self.rows, sign, search.n_jobs)
-        return self._compiled.find(queries, k, radii)
+    @cached_property
+    def _compiled(self) -> Any:
+        from steelyard.neighbors._compiled import CompiledIndex
+
+        return CompiledIndex(self.search.compiled_space, self.rows)

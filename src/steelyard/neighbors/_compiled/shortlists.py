@@ -10,9 +10,9 @@ import numpy as np
 
 from steelyard._arrays import Array, Floats, Rows
 from steelyard._jit import inlined, lean_kernel, subroutine
-from steelyard.neighbors._compiled.leaves import TO_TILE, Leaves, Metric, exact, expect
+from steelyard.neighbors._compiled.leaves import Leaves
+from steelyard.neighbors._compiled.metric import TO_TILE, Metric, exact, expect
 
-_SPARE = 2
 _TINY = 2.0**-100
 
 
@@ -22,6 +22,7 @@ class Shortlists(NamedTuple):
     metric: Metric
     queries: Leaves
     points: Leaves
+    k: int
     bounds: Floats
     """Ascending squared distances: k of them, and a few spare."""
     slots: Array
@@ -39,8 +40,9 @@ def start(
     limits = np.full(len(queries.margins), -np.inf, np.float32)
     limits[:count] = np.inf if radii is None else radii * (TO_TILE * (1 + metric.error)) + _TINY
     enough = np.full(count, -np.inf) if radii is None else radii
-    bounds, slots = np.full((count, k + _SPARE), np.inf), np.zeros((count, k + _SPARE), np.int32)
-    return Shortlists(metric, queries, points, bounds, slots, limits, enough)
+    shape = count, k + (4 if metric.step else 2)  # Looser bounds leave more entries in doubt.
+    bounds, slots = np.full(shape, np.inf), np.zeros(shape, np.int32)
+    return Shortlists(metric, queries, points, k, bounds, slots, limits, enough)
 
 
 @inlined
@@ -58,7 +60,7 @@ def offer(lists: Shortlists, query: int, point: int, lower: float) -> None:
         )
         place -= 1
     bounds[query, place], slots[query, place] = bound, ~point
-    kth = bounds[query, bounds.shape[1] - _SPARE - 1]
+    kth = bounds[query, lists.k - 1]
     limit = (kth + abs(kth) * lists.metric.error) * TO_TILE + _TINY
     if kth < lists.enough[query]:
         lists.limits[query] = -np.inf
@@ -77,7 +79,7 @@ def _may_stay(lists: Shortlists, query: int, place: int) -> bool:
     slot, lower = lists.slots[query, place], lists.bounds[query, place]
     if slot < 0:
         lower = lower / lists.metric.group - _doubt(lists, query, ~slot)
-    return lower <= lists.bounds[query, lists.bounds.shape[1] - _SPARE - 1]
+    return lower <= lists.bounds[query, lists.k - 1]
 
 
 @subroutine
@@ -85,7 +87,7 @@ def _settle(lists: Shortlists, query: int) -> None:
     """Measure the entries that may be among the best k, sort them, and drop the others."""
     bounds, slots, rows = lists.bounds, lists.slots, lists.points.rows
     size = bounds.shape[1]
-    for place in range(size - _SPARE, size):
+    for place in range(lists.k, size):
         if not _may_stay(lists, query, place):
             bounds[query, place], slots[query, place] = np.inf, 0
     for entry in range(size):
@@ -101,7 +103,7 @@ def _settle(lists: Shortlists, query: int) -> None:
             slots[query, place] = slots[query, place - 1]
             place -= 1
         bounds[query, place], slots[query, place] = squared, slot
-    for place in range(size - _SPARE, size):
+    for place in range(lists.k, size):
         bounds[query, place], slots[query, place] = np.inf, 0
 
 

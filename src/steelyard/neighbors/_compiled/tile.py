@@ -1,7 +1,8 @@
 """The inner loops of the search, as portable LLVM vector code.
 
-Points are packed in leaves: float32 blocks with a lane for each point, and a line for each
-numeric column, then each categorical column, then half the squared norm.
+Points are packed in leaves: blocks with a 32-bit lane for each point, and a line for each numeric
+column, then each categorical column, then half the squared norm. On a grid, two numeric columns
+share a line as 16-bit integers.
 """
 
 from functools import reduce
@@ -14,18 +15,18 @@ from numba.core import cgutils
 intrinsic: Any = extending.intrinsic
 
 
-def _has_wide_vectors() -> bool:
-    features = config.CPU_FEATURES  # type: ignore[attr-defined]
-    return "+avx512f" in (
-        binding.get_host_cpu_features().flatten() if features is None else features
-    )
-
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
 
 # The sums must fit in registers: 16 of AVX-512's 32, 12 of AVX2's 16, or 24 of Arm's 32.
-QUERIES, LANES = (8, 32) if _has_wide_vectors() else (4, 24)
+QUERIES, LANES = (8, 32) if "+avx512f" in _FEATURES else (4, 24)
+MULTIPLIES_PAIRS = "+avx2" in _FEATURES
+"""Whether one instruction multiplies two 16-bit integers in each lane, and adds the products."""
 
 _INT, _WORD = ir.IntType(64), ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_WORDS = ir.VectorType(_WORD, LANES)
 
 
 class _Vectors:
@@ -52,7 +53,7 @@ class _Vectors:
 
     def spread(self, value: Any) -> Any:
         one = self.builder.insert_element(_VECTOR(None), value, _WORD(0))
-        return self.builder.shuffle_vector(one, _VECTOR(None), ir.VectorType(_WORD, LANES)(None))
+        return self.builder.shuffle_vector(one, _VECTOR(None), _WORDS(None))
 
     def spread_from(self, pointer: Any, index: Any, stride: int = 1) -> Any:
         return self.spread(self.builder.load(self.at(pointer, index, stride)))
@@ -66,6 +67,33 @@ class _Vectors:
         self.builder.store(
             self.builder.call(fused, [first, second, self.builder.load(total)]), total
         )
+
+    def add_pair_products(self, total: Any, first: Any, second: Any) -> None:
+        """Spelled out lane by lane, which LLVM recognises as that one instruction."""
+        builder = self.builder
+        halves, wide = (ir.VectorType(kind, 2 * LANES) for kind in (ir.IntType(16), _WORD))
+        products = builder.mul(
+            *(builder.sext(builder.bitcast(v, halves), wide) for v in (first, second))
+        )
+        even, odd = (
+            builder.shuffle_vector(products, wide(None), _WORDS(list(range(start, 2 * LANES, 2))))
+            for start in (0, 1)
+        )
+        builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+
+    def subtract_dots(self, totals: list[Any], asking: list[Any], leaf: Any, lines: Any) -> None:
+        with cgutils.for_range(self.builder, lines) as loop:
+            line = self.builder.fneg(self.load(leaf, loop.index))
+            for query, total in zip(asking, totals, strict=True):
+                self.add_product(total, self.spread_from(query, loop.index, LANES), line)
+
+    def dots_on_grid(self, asking: list[Any], leaf: Any, lines: Any) -> list[Any]:
+        dots = [cgutils.alloca_once_value(self.builder, _WORDS(None)) for _ in asking]
+        with cgutils.for_range(self.builder, lines) as loop:
+            line = self.load(leaf, loop.index)
+            for query, dot in zip(asking, dots, strict=True):
+                self.add_pair_products(dot, self.spread_from(query, loop.index, LANES), line)
+        return [self.builder.sitofp(self.builder.load(dot), _VECTOR) for dot in dots]
 
     def add_where(self, total: Any, condition: Any, amount: Any) -> None:
         before = self.builder.load(total)
@@ -97,7 +125,7 @@ def tile(
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         do = _Vectors(context, builder, signature, arguments)
         queries, slots, limits, leaf, leaf_limits, shape, sums, hits = do.arguments
-        numeric, width, penalty = cgutils.unpack_tuple(builder, shape)
+        numeric, width, penalty, area = cgutils.unpack_tuple(builder, shape)
         leaf_size = builder.mul(builder.add(width, _INT(1)), _INT(LANES))
         slots = [builder.load(do.at(slots, place)) for place in range(QUERIES)]
         asking = [
@@ -107,14 +135,22 @@ def tile(
             )
             for slot in slots
         ]
-        norms = [
-            builder.fadd(do.load(leaf, width), do.spread_from(q, width, LANES)) for q in asking
-        ]
-        totals = [cgutils.alloca_once_value(builder, norm) for norm in norms]
-        with cgutils.for_range(builder, numeric) as loop:
-            line = builder.fneg(do.load(leaf, loop.index))
+        totals = [cgutils.alloca_once(builder, _VECTOR) for _ in asking]
+
+        def start_from_norms() -> None:
             for query, total in zip(asking, totals, strict=True):
-                do.add_product(total, do.spread_from(query, loop.index, LANES), line)
+                norms = builder.fadd(do.load(leaf, width), do.spread_from(query, width, LANES))
+                builder.store(norms, total)
+
+        with builder.if_else(builder.fcmp_ordered(">", area, area.type(0))) as (on_grid, in_floats):
+            with on_grid:
+                dots = do.dots_on_grid(asking, leaf, numeric)
+                start_from_norms()
+                for dot, total in zip(dots, totals, strict=True):
+                    do.add_product(total, dot, do.spread(builder.fneg(area)))
+            with in_floats:
+                start_from_norms()
+                do.subtract_dots(totals, asking, leaf, numeric)
         with cgutils.for_range(builder, width, start=numeric) as loop:
             line = do.load(leaf, loop.index)
             for query, total in zip(asking, totals, strict=True):
@@ -150,7 +186,7 @@ def reach(_: Any, packet: Any, limits: Any, lows: Any, highs: Any, shape: Any) -
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         do = _Vectors(context, builder, signature, arguments)
         packet, limits, lows, highs, shape = do.arguments
-        numeric, width, penalty = cgutils.unpack_tuple(builder, shape)
+        numeric, width, penalty, _ = cgutils.unpack_tuple(builder, shape)
         zero = _VECTOR(None)
         total = cgutils.alloca_once_value(builder, zero)
 

@@ -7,13 +7,12 @@ import numpy as np
 from steelyard._arrays import Array, Rows
 from steelyard._jit import inlined, lean_kernel, subroutine
 from steelyard._threads import map_threads, spans
-from steelyard.neighbors._compiled.leaves import (
+from steelyard.neighbors._compiled.leaves import Leaves, pack
+from steelyard.neighbors._compiled.metric import (
     NEGLIGIBLE,
     ROUNDING,
-    Leaves,
     Metric,
     coordinate,
-    pack,
     tile_shape,
 )
 from steelyard.neighbors._compiled.tile import LANES
@@ -86,7 +85,7 @@ def _grow(metric: Metric, tree: Tree, rows: Rows, keys: Array, root: int, levels
 @subroutine
 def _widest(metric: Metric, rows: Rows, start: int, end: int) -> int:
     """The column that adds most to the distances between some sampled pairs."""
-    numeric, width, penalty = tile_shape(metric)
+    numeric, width, penalty, _ = tile_shape(metric)
     half = (end - start) // 2
     widest, most = 0, -1.0
     for column in range(width):

@@ -6,7 +6,7 @@ import numpy as np
 
 from steelyard._arrays import Array, Rows
 from steelyard._jit import lean_kernel, subroutine
-from steelyard.neighbors._compiled.leaves import tile_shape
+from steelyard.neighbors._compiled.metric import tile_shape
 from steelyard.neighbors._compiled.shortlists import Shortlists, offer
 from steelyard.neighbors._compiled.tile import LANES, QUERIES, lowest_bit, reach, tile
 from steelyard.neighbors._compiled.tree import Tree
@@ -89,12 +89,11 @@ def sweep(
 
 
 @lean_kernel
-def descend(
-    lists: Shortlists, work: Scratch, tree: Tree, homes: Rows, first: int, stop: int
-) -> float:
+def descend(lists: Shortlists, work: Scratch, tree: Tree, homes: Rows) -> float:
     """Take each packet, a leaf of queries, down the tree together. Returns the cost, in tiles."""
-    shape, mutual, cost = tile_shape(lists.metric), stop < 0, 0.0
-    for packet in range(first, stop):
+    # A literal False would make numba compile `_visit` a second time.
+    shape, mutual, cost = tile_shape(lists.metric), np.bool_(False), 0.0
+    for packet in range(len(lists.queries.cells)):
         base, cells = packet * LANES, lists.queries.cells[packet]
         end, limits = min(base + LANES, len(homes)), lists.limits[base:]
         # A query's own cell gives it a tight limit before the walk begins.
