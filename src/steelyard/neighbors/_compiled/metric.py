@@ -63,7 +63,7 @@ def on_grid(metric: Metric, space: Space, n_jobs: int | None) -> Metric:
     apart = space.squared(rows[first], rows[second]) * TO_TILE
     if step < 1 or not 0 < 4 * norm * moved < _TOLERABLE_DOUBT * min(apart[apart > 0], default=0):
         return metric
-    return metric._replace(step=step, coarseness=float(moved / norm))
+    return metric._replace(step=step, coarseness=min(1.0, float(moved / norm)))
 
 
 def _sample(space: Space) -> Array:
