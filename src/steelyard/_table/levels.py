@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from numbers import Number, Real
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +20,8 @@ class Levels(NamedTuple):
     def hashes(self, rows: Rows) -> Array:
         """A 64-bit hash of these rows' values, the same in every process."""
         used, places = np.unique(self.codes[rows], return_inverse=True)
-        values = (self.values[code] for code in used.tolist())
-        texts = (repr(float(v) + 0) if isinstance(v, Real) else f"{v is None}{v}" for v in values)
-        digests = (blake2b(t.encode(errors="replace"), digest_size=8).digest() for t in texts)
+        texts = (_spelling(self.values[code]).encode(errors="replace") for code in used.tolist())
+        digests = (blake2b(text, digest_size=8).digest() for text in texts)
         return np.frombuffer(b"".join(digests), "<u8")[places]
 
 
@@ -64,6 +63,13 @@ def _small_counts(column: Array) -> Array | None:
         return None
     whole = column.astype(np.intp, copy=False)
     return None if column.dtype.kind == "f" and (whole != column).any() else whole
+
+
+def _spelling(value: Any) -> str:
+    """The same text for 7 and 7.0, since containers differ in which they hold."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    return "" if value is None else f"={value}"
 
 
 def _across_types(value: Any) -> tuple[str, Any]:

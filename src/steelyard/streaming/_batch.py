@@ -14,12 +14,6 @@ from steelyard._wording import count
 from steelyard.exceptions import InputError
 from steelyard.files._limits import MOST_CLASSES
 
-_BATCH_CELLS = 2_500_000
-
-
-def rows_per_batch(width: int) -> int:
-    return max(100, _BATCH_CELLS // width)
-
 
 class Census(Labels):
     """The labels of some rows, with the whole table's counts. Targets are resolved by those."""
@@ -59,6 +53,10 @@ class Reading:
 
 
 def _take_census(labels: pl.Series, counts: pl.Series) -> tuple[pl.Series, Census]:
+    if labels.is_empty():
+        raise InputError("The table has no rows.")
+    if labels.dtype.is_nested():
+        raise InputError("The target holds lists or records, not labels.")
     if len(labels) > MOST_CLASSES:
         raise InputError(
             f"The target has more than {MOST_CLASSES:,} different values, which is the limit on "
@@ -73,7 +71,7 @@ def _take_census(labels: pl.Series, counts: pl.Series) -> tuple[pl.Series, Censu
         )
     # The usual checks of a target ask only whether the classes have two rows each, on average.
     size = min(int(counts.sum()), 2 * len(labels))
-    checked = as_labels(labels.gather(np.arange(size) % max(1, len(labels))))
+    checked = as_labels(labels.gather(np.arange(size) % len(labels)))
     order = np.argsort(checked.codes[: len(labels)])
     sizes = counts.to_numpy().astype(np.int64)[order]
     return labels.gather(order), Census(np.empty(0, np.intp), checked.classes, sizes)

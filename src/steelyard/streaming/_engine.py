@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import TypeVar
 
 import numpy as np
@@ -81,7 +82,9 @@ class Local(Engine):
         self.batches = batches
 
     def fold(self, read: Read[State], merge: Merge[State], purpose: str) -> State | None:
-        return fold_batches(self.batches(purpose), read, merge)
+        # Closed at once if a batch is refused, so that no progress bar outlives the error.
+        with closing(batch for batch in self.batches(purpose)) as batches:
+            return fold_batches(batches, read, merge)
 
     def only(self, codes: Sequence[int]) -> "Local":
         def batches(purpose: str) -> Iterator[Batch]:

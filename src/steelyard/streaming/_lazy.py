@@ -9,11 +9,12 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from steelyard._checks import check_count
+from steelyard._progress import reporting
 from steelyard._table.columns import split_column
 from steelyard.exceptions import InputError
-from steelyard.files._limits import MOST_CELLS_IN_MEMORY, MOST_CLASSES
+from steelyard.files import _limits
 from steelyard.strategies import balance
-from steelyard.streaming._batch import Batch, Reading, rows_per_batch
+from steelyard.streaming._batch import Batch, Reading, changed_while_read
 from steelyard.streaming._changes import plan_changes, streamable
 from steelyard.streaming._engine import Local
 from steelyard.streaming._output import kept_rows, new_rows
@@ -68,7 +69,7 @@ def resample(
 
 def balance_lazily(frame: pl.LazyFrame, target: str | int, sampler: Any) -> pl.LazyFrame:
     """`balance`, in memory unless the table is large."""
-    most_rows = MOST_CELLS_IN_MEMORY // max(1, len(frame.collect_schema()))
+    most_rows = _limits.MOST_CELLS_IN_MEMORY // max(1, len(frame.collect_schema()))
     if frame.head(most_rows + 1).select(pl.len()).collect(engine="streaming").item() > most_rows:
         return resample(frame, target, sampler)
     return balance(frame.collect(), target, sampler).lazy()
@@ -78,15 +79,23 @@ def lazy_engine(frame: pl.LazyFrame, target: str | int, batch_rows: int | None =
     names = frame.collect_schema().names()
     place = split_column(frame.clear(1).collect(), target)[2]
     size = (
-        rows_per_batch(len(names)) if batch_rows is None else check_count("batch_rows", batch_rows)
+        _limits.rows_per_batch(len(names))
+        if batch_rows is None
+        else check_count("batch_rows", batch_rows)
     )
     labels = frame.select(pl.nth(place).alias("label"))
-    tally = labels.group_by("label").len().head(MOST_CLASSES + 1).collect(engine="streaming")
+    tally = (
+        labels.group_by("label").len().head(_limits.MOST_CLASSES + 1).collect(engine="streaming")
+    )
     reading = Reading(names[place], tally)
 
-    def batches(_: str) -> Iterator[Batch]:
-        start = 0
-        for cells in frame.collect_batches(chunk_size=size):
-            yield Batch(cells, np.arange(start, start := start + len(cells)), reading)
+    def batches(purpose: str) -> Iterator[Batch]:
+        done, total = 0, int(reading.census.counts.sum())
+        with reporting(True, purpose, "rows") as advance:
+            for cells in frame.collect_batches(chunk_size=size):
+                yield Batch(cells, np.arange(done, done := done + len(cells)), reading)
+                advance(done, total)
+        if done != total:
+            raise changed_while_read()
 
     return Local(reading, batches, size)

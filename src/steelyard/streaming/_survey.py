@@ -138,7 +138,7 @@ def _sketch(table: Table, column: int) -> _Sketch | None:
             pl.Series(numbers),
             (numbers.min(initial=np.inf), numbers.max(initial=-np.inf)),
         )
-    elif kind is not Kind.CATEGORY:
+    elif kind is not Kind.CATEGORY or cells.dtype.is_nested():
         return None
     elif isinstance(cells.dtype, pl.Categorical):  # Its codes differ from process to process.
         cells = cells.cast(pl.String)
