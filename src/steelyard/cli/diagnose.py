@@ -27,7 +27,7 @@ def diagnose(file: File, target: Target, reading: Reading, json: Json = False) -
     with working("Diagnosing"):
         from steelyard import diagnosis
 
-        result = diagnosis.diagnose(table.X, table.y)
+        result = diagnosis.diagnose(table.X, table.y, sample_weight=table.weights)
     if json:
         print_json(result.to_dict())
     else:
@@ -40,7 +40,7 @@ def _print_tables(result: "Diagnosis") -> None:
     classes = result.classes.items()
     print_table(
         ["Class", "Rows", "Share"],
-        [(label, f"{rows:,}", percent(rows / result.rows)) for label, rows in classes],
+        [(label, f"{rows:,}", percent(rows / result.rows, 1)) for label, rows in classes],
     )
     say()
     print_table(

@@ -29,8 +29,8 @@ def advise(census: Census, neighborhoods: list[Neighborhood]) -> Iterator[Findin
 
 
 def _by_size(census: Census) -> Finding:
-    total = census.sizes.sum()
-    rows = count(total, "row" if total == len(census.labels) else "independent row")
+    total = census.unsampled
+    rows = count(total, "row" if total == census.counts.sum() else "real row")
     if total > _ABUNDANT:
         message = f"With {rows}, common ones abound. Try under-sampling, which also fits faster."
         return Finding("try_undersampling", "advice", message)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Array, Rows
+from steelyard._arrays import Array, Floats, Rows
 from steelyard._folds import Screening
 from steelyard._table import Labels
 from steelyard._wording import count, percent
@@ -22,23 +22,34 @@ class Census(NamedTuple):
     """The independent observations in a table: no copies, and no interpolated rows."""
 
     labels: Labels
+    counts: Array  # Of each class, in the whole table if this is a weighted sample of one.
     rows: Rows
     sizes: Array  # Of each class, in independent rows.
+    unsampled: int  # The table's rows, less those that an over-sampler added.
     rare: list[int]  # Class codes, rarest first.
     diluted: list[int]  # The classes whose interpolated rows were counted, but are still in `rows`.
 
     @classmethod
-    def of(cls, screening: Screening) -> "Census":
+    def of(cls, screening: Screening, weights: Floats | None = None) -> "Census":
         labels, rows, classes = screening.labels, screening.rows, len(screening.labels.classes)
         if screening.surplus and not screening.copies.natural:
             pairs = screening.copies.patterns[rows] * classes + labels.codes[rows]
             rows = rows[np.sort(np.unique(pairs, return_index=True)[1])]
         sizes = np.bincount(labels.codes[rows], minlength=classes)
-        for code in screening.interpolated.estimated:
+        unsampled, estimated = len(screening.rows), screening.interpolated.estimated
+        for code in estimated:
+            unsampled -= screening.interpolated.counts[code]
             sizes[code] = max(1, sizes[code] - screening.interpolated.counts[code])
+        counts = np.rint(np.bincount(labels.codes, weights)).astype(int)
+        sizes = sizes * counts // labels.counts
+        unsampled += int(counts.sum()) - len(labels)
         by_size = np.argsort(sizes, kind="stable").tolist()
         rare = [code for code in by_size if is_beyond_70_30(sizes.max(), sizes[code])]
-        return cls(labels, rows, sizes, rare or by_size[:1], screening.interpolated.estimated)
+        return cls(labels, counts, rows, sizes, unsampled, rare or by_size[:1], estimated)
+
+    @property
+    def largest_first(self) -> list[int]:
+        return np.argsort(-self.counts, kind="stable").tolist()
 
     def rows_of(self, code: int) -> Rows:
         return self.rows[self.labels.codes[self.rows] == code]
@@ -46,11 +57,11 @@ class Census(NamedTuple):
 
 def class_findings(census: Census, company: dict[int, Array]) -> Iterator[Finding]:
     """`company` counts, for each rare class, its rows' neighbours in every class."""
-    yield _balance(census.labels)
+    yield _balance(census)
     labels = census.labels
     small = np.flatnonzero(census.sizes < FEWEST_TO_SCORE).tolist()
     for code in small:
-        qualifier = "row" if census.sizes[code] == labels.counts[code] else "independent row"
+        qualifier = "row" if census.sizes[code] == census.counts[code] else "independent row"
         message = (
             f"Class {labels.name(code)!r} has {count(census.sizes[code], qualifier)}, too few to "
             f"score: with under {FEWEST_TO_SCORE}, one row moves its recall by over 10 points."
@@ -60,14 +71,14 @@ def class_findings(census: Census, company: dict[int, Array]) -> Iterator[Findin
         yield from (_merger(labels, code, company[code]) for code in small if code in company)
 
 
-def _balance(labels: Labels) -> Finding:
-    most, fewest = labels.counts.max(), labels.counts.min()
-    common, rare = (labels.name(code) for code in labels.ranks.argsort()[[0, -1]])
+def _balance(census: Census) -> Finding:
+    most, fewest = census.counts.max(), census.counts.min()
+    common, rare = (census.labels.name(census.largest_first[end]) for end in (0, -1))
     beyond = is_beyond_70_30(most, fewest)
     message = (
         f"Class {common!r} has {most / fewest:,.1f} times the rows of class {rare!r}, which is "
         f"{'beyond' if beyond else 'within'} 70/30. Always predicting {common!r} has an accuracy "
-        f"of {percent(most / len(labels))}."
+        f"of {percent(most / census.counts.sum(), decimals=1)}."
     )
     if beyond:
         return Finding("imbalanced", "warning", message, classes=(common, rare))

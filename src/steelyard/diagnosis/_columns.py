@@ -10,14 +10,17 @@ from steelyard._wording import listed, named, percent
 from steelyard.diagnosis._result import Finding
 
 
-def missing_shares(table: Table) -> Floats:
+def missing_shares(table: Table, weights: Floats | None = None) -> Floats:
     missing = np.zeros(table.shape[1])
-    missing[table.numeric] = len(table) - table.moments.count
+    missing[table.numeric] = (len(table) - table.moments.count) / len(table)
+    if weights is not None:
+        for column in np.flatnonzero(missing).tolist():
+            missing[column] = np.average(np.isnan(table.floats(column)), weights=weights)
     for column in table.copied:
         codes, values = table.levels(column)
         if values[-1] is None:
-            missing[column] = np.count_nonzero(codes == len(values) - 1)
-    return missing / len(table)
+            missing[column] = np.average(codes == len(values) - 1, weights=weights)
+    return missing
 
 
 def column_findings(table: Table, missing: Floats) -> Iterator[Finding]:

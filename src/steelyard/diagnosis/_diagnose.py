@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from steelyard._arrays import Floats
 from steelyard._folds import Screening, screen
 from steelyard.diagnosis._advice import advise
 from steelyard.diagnosis._classes import Census, class_findings, is_beyond_70_30
@@ -10,9 +11,11 @@ from steelyard.diagnosis._leaks import leak_findings
 from steelyard.diagnosis._neighborhoods import neighborhood_findings, survey
 from steelyard.diagnosis._repeats import repeat_findings
 from steelyard.diagnosis._result import LEVELS, Diagnosis
+from steelyard.exceptions import InputError
+from steelyard.metrics._inputs import check_weights
 
 
-def diagnose(X: Any, y: Any, *, n_jobs: int | None = None) -> Diagnosis:
+def diagnose(X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = None) -> Diagnosis:
     """Say what is wrong with a table, and what to try.
 
     Looks at the balance of the classes, at each column, at repeated rows and signs of earlier
@@ -24,6 +27,9 @@ def diagnose(X: Any, y: Any, *, n_jobs: int | None = None) -> Diagnosis:
         The raw table: categories, dates, identifiers and missing values are welcome.
     y : array-like
         Each row's class.
+    sample_weight : array-like, optional
+        If `X` is a sample of a larger table: how many rows, 1 or more, each stands for. Class
+        sizes, missing shares and neighbourhoods are then that table's.
     n_jobs : int, optional
         Threads for the neighbour searches. By default, the cores that are free.
 
@@ -42,14 +48,20 @@ def diagnose(X: Any, y: Any, *, n_jobs: int | None = None) -> Diagnosis:
     >>> diagnosis.findings[0].code, diagnosis.findings[0].columns
     ('leaking_column', ('refunded',))
     """
-    return diagnose_screening(screen(X, y, quick=True, n_jobs=n_jobs), n_jobs=n_jobs)
+    screening = screen(X, y, quick=True, n_jobs=n_jobs)
+    weights = check_weights(sample_weight, len(screening.table))
+    if weights is not None and weights.min() < 1:
+        raise InputError("Each row stands for at least itself, so no sample_weight can be under 1.")
+    return diagnose_screening(screening, weights, n_jobs=n_jobs)
 
 
-def diagnose_screening(screening: Screening, *, n_jobs: int | None = None) -> Diagnosis:
+def diagnose_screening(
+    screening: Screening, weights: Floats | None = None, *, n_jobs: int | None = None
+) -> Diagnosis:
     """Diagnose a table that has already been screened for its folds."""
     table, labels = screening.table, screening.labels
-    census = Census.of(screening)
-    missing = missing_shares(table)
+    census = Census.of(screening, weights)
+    missing = missing_shares(table, weights)
     surveys = survey(table, census, n_jobs)
     findings = [
         *class_findings(census, {code: found.company for code, found in surveys.items()}),
@@ -59,13 +71,14 @@ def diagnose_screening(screening: Screening, *, n_jobs: int | None = None) -> Di
         *neighborhood_findings(census, surveys),
         *advise(census, [found.shares for found in surveys.values()]),
     ]
-    most, fewest = int(labels.counts.max()), int(labels.counts.min())
+    counts = census.counts.tolist()
+    most, fewest = max(counts), min(counts)
     return Diagnosis(
-        rows=len(table),
-        classes={labels.name(code): int(labels.counts[code]) for code in labels.ranks.argsort()},
+        rows=sum(counts),
+        classes={labels.name(code): counts[code] for code in census.largest_first},
         imbalance_ratio=most / fewest,
         imbalanced=is_beyond_70_30(most, fewest),
-        majority_accuracy=most / len(table),
+        majority_accuracy=most / sum(counts),
         columns=dict(zip(table.names, map(str, table.kinds), strict=True)),
         missing=dict(zip(table.names, missing.tolist(), strict=True)),
         neighborhoods={labels.name(code): found.shares for code, found in surveys.items()},

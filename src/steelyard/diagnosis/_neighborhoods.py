@@ -29,11 +29,15 @@ def survey(table: Table, census: Census, n_jobs: int | None) -> dict[int, Survey
     if not rare or len(census.rows) <= _NEIGHBORS:
         return {}
     # Shuffled, so that in a file sorted by label no class wins every tie.
-    rows = np.random.default_rng(0).permutation(census.rows)
+    rows = (random := np.random.default_rng(0)).permutation(census.rows)
     codes, most = census.labels.codes[rows], max(100, _EXAMINED // len(rare))
     asked = np.concatenate([spread(np.flatnonzero(codes == code), most) for code in rare])
-    everyone, queries = subtable(table, rows), subtable(table, rows[asked])
+    # In a sample that favours a class, its rows would seem safer than they are. So thin it.
+    rates = (census.labels.counts / census.counts)[codes]
+    present = np.flatnonzero(random.random(len(rows)) * rates <= rates.min())
+    everyone, queries = subtable(table, rows[present]), subtable(table, rows[asked])
     found = nearest(everyone, _NEIGHBORS + 1, queries=queries, scale=True, n_jobs=n_jobs)[1]
+    found = present[found]
     others_first = np.argsort(found == asked[:, None], axis=1, kind="stable")[:, :_NEIGHBORS]
     around = codes[np.take_along_axis(found, others_first, axis=1)]
     return {code: _summary(around[codes[asked] == code], code, len(census.sizes)) for code in rare}
