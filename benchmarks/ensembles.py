@@ -1,7 +1,7 @@
 """The ensembles and C4.5 beside their peers: `python -m benchmarks.ensembles [PART ...]`.
 
-The parts are large, small, c45 and precision. imbalanced-ensemble, the self-paced ensemble's peer,
-pins an old scikit-learn, so that row appears only in an environment that has it.
+The parts are large, small, forest, c45 and precision. The self-paced ensemble's peer is
+imbalanced-ensemble, which pins an old scikit-learn. Where it is installed, it is the only peer.
 """
 
 import importlib.util
@@ -13,6 +13,7 @@ import imblearn.ensemble
 import numpy as np
 import polars as pl
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -43,10 +44,10 @@ def print_header(*cells):
     print_row(*["---"] * len(cells))
 
 
-def fit_times(rows, columns, rare, repeats):
+def fit_times(rows, columns, rare, repeats, peers=PEERS):
     X, y = made_up(rows, columns, rare)
     print_header(f"{rows:,} x {columns}", "peer, s", "ours, s", "ratio", "ratio on one thread")
-    for name, peer in PEERS.items():
+    for name, peer in peers.items():
         ours = getattr(steelyard.ensemble, name)
         serial = {"n_jobs": 1} if "n_jobs" in ours().get_params() else {}
         models = {"peer": peer(), "ours": ours(), "serial": ours(**serial)}
@@ -69,7 +70,9 @@ def c45_times():
 
     print_header("table", "CART, s", "C4.5, s", "C4.5 over CART")
     tables = {"50,000 x 30": made_up(50_000, 30, 0.1), "500 x 10": made_up(500, 10, 0.1)}
-    tables |= {name: load_set(name) for name in ("adult", "bank_marketing", "shuttle_multi")}
+    tables |= {
+        name: load_set(name) for name in ("adult", "bank_marketing", "shuttle_multi", "webpage")
+    }
     for name, (X, y) in tables.items():
         encoded = TableEncoder().fit_transform(X)
         cart = partial(DecisionTreeClassifier().fit, encoded, y)
@@ -85,14 +88,14 @@ def first_fit(model, X, y, seed):
     except ValueError as error:  # The peer's RUSBoost gives up if its first round is bad.
         if "worse than random" not in str(error):
             raise
-        return first_fit(model, X, y, seed + 100)
+        return first_fit(model, X, y, seed + 3)
 
 
 def fold_precisions(model, X, y, folds):
-    for seed in range(9 if len(y) < 10_000 else 3):  # Small tables are noisy, and quick.
-        train, test = folds != seed % 3, folds == seed % 3
+    for fold in range(3):
+        train, test = folds != fold, folds == fold
         encoder = TableEncoder().fit(X.filter(train))
-        fitted = first_fit(model, encoder.transform(X.filter(train)), y[train], seed)
+        fitted = first_fit(model, encoder.transform(X.filter(train)), y[train], seed=fold)
         scores = fitted.predict_proba(encoder.transform(X.filter(test)))[:, 1]
         yield average_precision_score(y[test], scores)
 
@@ -117,6 +120,9 @@ def precision():
 PARTS = {
     "large": partial(fit_times, 200_000, 30, 0.02, repeats=3),
     "small": partial(fit_times, 500, 10, 0.1, repeats=5),
+    "forest": partial(
+        fit_times, 10_000, 30, 0.1, 3, {"RandomForestClassifier": RandomForestClassifier}
+    ),
     "c45": c45_times,
     "precision": precision,
 }

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -169,9 +169,7 @@ def test_bad_settings_are_named(settings):
         C45Classifier(**settings).fit(pl.DataFrame(GOLF), PLAY)
 
 
-def test_bad_tables_are_explained():
-    with pytest.raises(InputError, match="sparse"):
-        C45Classifier().fit(sparse.eye(4), [0, 0, 1, 1])
+def test_text_in_a_column_of_numbers_is_refused_by_name():
     model = C45Classifier().fit(pl.DataFrame(GOLF), PLAY)
     with pytest.raises(InputError, match="'humidity'"):
         model.predict(pl.DataFrame(GOLF | {"humidity": "high"}))

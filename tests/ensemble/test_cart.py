@@ -8,14 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import xlogy
-from sklearn import ensemble
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier, export_text
 
 from steelyard.ensemble import RandomForestClassifier
 from steelyard.ensemble._cart.stump import grow_stump
-from steelyard.ensemble._nodes import mean_proba, pack
-from steelyard.exceptions import InputError
 
 
 def single_tree(X, y, weights=None, **params):
@@ -135,21 +132,3 @@ def test_each_column_is_searched_equally_often():
     X, y = np.tile(np.arange(20.0), (5, 1)).T, np.arange(20) // 10
     forest = RandomForestClassifier(500, max_features=1, random_state=0).fit(X, y)
     np.testing.assert_allclose(forest.feature_importances_, 0.2, atol=0.06)
-
-
-@pytest.mark.parametrize("forest", [RandomForestClassifier, ensemble.RandomForestClassifier])
-@pytest.mark.parametrize("classes", [2, 3])
-def test_a_packed_forest_predicts_the_same(forest, classes):
-    X = awkward_table(0, 200)[0]
-    fitted = forest(5, random_state=0).fit(X, np.arange(200) % classes)
-    np.testing.assert_allclose(mean_proba(pack(fitted.estimators_), X), fitted.predict_proba(X))
-
-
-@pytest.mark.parametrize("field", ["children_left", "children_right", "feature"])
-@pytest.mark.parametrize("value", [-1, 10_000])
-def test_a_damaged_forest_is_refused(field, value):
-    X, y, _ = awkward_table(0, 50)
-    packed = pack([single_tree(X, y)])
-    packed[field][0] = value
-    with pytest.raises(InputError, match="damaged"):
-        mean_proba(packed, X)

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
@@ -106,7 +107,7 @@ def test_frames_with_categories_dates_and_gaps(model, frame):
     columns, y = customers()
     model.fit(frame(columns), y)
     assert balanced_accuracy_score(y, model.predict(frame(columns))) > 0.95
-    assert model.feature_names_in_[model.feature_importances_.argmax()] == "plan"
+    assert list(columns)[model.feature_importances_.argmax()] == "plan"
     assert model.feature_importances_.shape == (3,)
 
 
@@ -132,6 +133,14 @@ def test_searching_a_pipeline(model):
         make_pipeline(SMOTE(), model), {f"{name(model).lower()}__n_estimators": [1, 3]}, cv=2
     )
     assert search.fit(*blobs(60, 20, apart=6)).best_score_ > 0.9
+
+
+def test_scikit_learns_global_settings(model):
+    columns, y = customers()
+    with config_context(transform_output="pandas", enable_metadata_routing=True):
+        pipeline = make_pipeline(model.set_fit_request(sample_weight=True))
+        pipeline.fit(pd.DataFrame(columns), y, sample_weight=1.0 + (y == "left"))
+        assert balanced_accuracy_score(y, pipeline.predict(pd.DataFrame(columns))) > 0.95
 
 
 def test_infinity_is_refused_by_name(model):
@@ -261,7 +270,9 @@ def test_bags_are_balanced_and_weights_follow_their_rows(sampler, each):
 
 def test_a_member_can_be_refitted_from_its_bag_and_columns():
     X, y = blobs(100, 20, columns=5)
-    bagging = BalancedBaggingClassifier(LogisticRegression(), 2, max_features=3).fit(X, y)
+    bagging = BalancedBaggingClassifier(
+        LogisticRegression(solver="newton-cg"), 2, max_features=3
+    ).fit(X, y)
     rows, columns = bagging.estimators_samples_[1], bagging.estimators_features_[1]
     again = clone(bagging[1]).fit(X[rows][:, columns], y[rows])
     np.testing.assert_allclose(again[-1].coef_, bagging[1][-1].coef_)
@@ -271,7 +282,7 @@ def test_a_member_can_be_refitted_from_its_bag_and_columns():
 @pytest.mark.parametrize(
     "model",
     [
-        BalancedBaggingClassifier(LogisticRegression(), 2),
+        BalancedBaggingClassifier(LogisticRegression(solver="newton-cg"), 2),
         BalancedBaggingClassifier(C45Classifier(), 5, max_features=2),
         BalancedBaggingClassifier(n_estimators=2, sampler=SMOTENC(["plan"])),
         RUSBoostClassifier(C45Classifier(), n_estimators=2),

@@ -106,7 +106,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _convert(self, X: Any) -> Any:
         """What members read: float32 for trees, and a frame only if a matrix cannot hold it."""
         if self.encoder_ is not None:
-            return self.encoder_.transform(X)
+            return np.asarray(self.encoder_.transform(X))  # `set_config` can make it a frame.
         if is_frame(X):
             table = as_table(X)
             table.refuse_infinity()
@@ -115,7 +115,14 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             X = table.numbers() if set(table.kinds) <= _PLAIN else X
         finite = True if self._trees and sparse.issparse(X) else "allow-nan"
         dtype = np.float32 if self._trees else None
-        return check_array(X, "csr", dtype=dtype, ensure_all_finite=finite, input_name="X")
+        return check_array(
+            X,
+            "csr",
+            accept_large_sparse=not self._trees,
+            dtype=dtype,
+            ensure_all_finite=finite,
+            input_name="X",
+        )
 
     def _seeds(self, count: int) -> list[int]:
         return check_random_state(self.random_state).randint(MOST_SEED, size=count).tolist()

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn import ensemble
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
@@ -28,6 +29,7 @@ class AdaBoost(Ensemble, ensemble.AdaBoostClassifier):
     """scikit-learn's AdaBoost, with quicker trees. It is the default member of an EasyEnsemble."""
 
     _tries = 1
+    get_metadata_routing = BaseEstimator.get_metadata_routing  # The parent class refuses it.
 
     def __init__(
         self,

@@ -145,7 +145,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
     def _weights(self, labels: Labels, sample_weight: Any) -> Floats:
@@ -175,9 +175,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
 
 def _dense_table(X: Any) -> Table:
-    if sparse.issparse(X):
-        raise InputError("C4.5 does not take sparse input. Pass X.toarray().")
-    table = as_table(X)
+    table = as_table(X.toarray() if sparse.issparse(X) else X)
     table.refuse_infinity()
     return table
 
