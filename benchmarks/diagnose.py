@@ -54,9 +54,8 @@ def demo(folder):
     """The first run finds neither compiled kernels nor Python's bytecode."""
     caches = {"NUMBA_CACHE_DIR": str(folder / "numba"), "PYTHONPYCACHEPREFIX": str(folder / "pyc")}
     run = partial(command, "demo", cwd=folder, env=os.environ | caches)
-    print("| Demo | Seconds |\n|---|---|")
-    for name in ("First run", "Second run"):
-        print(f"| {name} | {race({name: run}, repeats=0)[name]:.1f} |")
+    seconds = race({"demo": run}, repeats=0)["demo"]
+    print(f"| Demo | Seconds |\n|---|---|\n| First run | {seconds:.1f} |")
 
 
 def found(_):

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING
 from steelyard._wording import count
 from steelyard.cli._options import Force, Seed
 from steelyard.cli._terminal import print_table, say, working
+from steelyard.cli.compare import print_comparison
+from steelyard.cli.resample import print_counts
 
 if TYPE_CHECKING:
     import polars as pl
 
 _REPORT = Path("steelyard-demo.html")
 _TARGET = "status"
+# Fewer than the default list, since a first run also compiles the kernels.
+_REMEDIES = ["class-weight", "random-under", "smote", "tomek", "balanced-forest"]
 
 
 def demo(seed: Seed = 0, force: Force = False) -> None:
@@ -20,7 +24,6 @@ def demo(seed: Seed = 0, force: Force = False) -> None:
     Makes up card payments of which a few are fraud, balances them with SMOTE, measures which
     remedy helps, and writes the report to steelyard-demo.html in the current folder.
     """
-    from steelyard.cli.compare import print_comparison
     from steelyard.files import atomic, check_output
     from steelyard.report import is_report
 
@@ -28,7 +31,7 @@ def demo(seed: Seed = 0, force: Force = False) -> None:
     frame = _payments(5000, seed)
     say("1. A table of made-up card payments", "bold")
     say(f"{count(len(frame), 'row')}, such as:")
-    print_table(frame.columns, frame.head(3).rows())
+    print_table(frame.columns, frame.head(3).cast(str).fill_null("").rows())
 
     say(f"\n2. Balance it: steelyard resample FILE --target {_TARGET} -o OUT", "bold")
     _resample(frame, seed)
@@ -37,7 +40,7 @@ def demo(seed: Seed = 0, force: Force = False) -> None:
     with working("Comparing") as advance:
         from steelyard.comparison import compare
 
-        result = compare(frame, _TARGET, random_state=seed, progress=advance)
+        result = compare(frame, _TARGET, remedies=_REMEDIES, random_state=seed, progress=advance)
     print_comparison(result)
 
     with atomic(_REPORT) as draft:
@@ -50,13 +53,8 @@ def _resample(frame: "pl.DataFrame", seed: int) -> None:
         from steelyard.strategies import balance
 
         balanced = balance(frame, _TARGET, method="smote", random_state=seed)
-    before, after = (
-        dict(each[_TARGET].value_counts(sort=True).rows()) for each in (frame, balanced)
-    )
-    print_table(
-        ["Class", "Before", "After"],
-        [(label, f"{rows:,}", f"{after[label]:,}") for label, rows in before.items()],
-    )
+    stages = {"Before": frame, "After": balanced}
+    print_counts({name: dict(each[_TARGET].value_counts().rows()) for name, each in stages.items()})
     say("Balanced rows are for training only. Score on real ones, as the next step does.")
 
 
