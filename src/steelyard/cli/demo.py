@@ -31,7 +31,7 @@ def demo(seed: Seed = 0, force: Force = False) -> None:
     frame = _payments(5000, seed)
     say("1. A table of made-up card payments", "bold")
     say(f"{count(len(frame), 'row')}, such as:")
-    print_table(frame.columns, frame.head(3).cast(str).fill_null("").rows())
+    print_table(frame.columns, frame.drop_nulls().head(3).rows())
 
     say(f"\n2. Balance it: steelyard resample FILE --target {_TARGET} -o OUT", "bold")
     _resample(frame, seed)
