@@ -10,7 +10,6 @@ from steelyard import over_sampling as over
 from steelyard import under_sampling as under
 from steelyard._table import as_table
 from steelyard._table.columns import join_column, split_column
-from steelyard._table.containers import is_instance
 from steelyard.base import BaseCleaningSampler, BaseSampler
 from steelyard.exceptions import InputError
 
@@ -82,49 +81,9 @@ def _known(name: str) -> str:
     return spellings[typed]
 
 
-def balance(
-    frame: Any,
-    target: Any,
-    method: str | BaseSampler = "smote",
-    ratio: Any = None,
-    random_state: Any = None,
-    **params: Any,
-) -> Any:
-    """Resample a data frame by one of its columns, and return a frame with the same columns.
-
-    Columns are standardised for the neighbour search, and identifiers take no part in it. Use the
-    result for training only: a score measured on resampled rows is too good.
-
-    Parameters
-    ----------
-    frame : pandas or polars DataFrame, Arrow table, or polars LazyFrame
-        A large LazyFrame is streamed: see `steelyard.streaming.resample`.
-    target : str or int
-        The column of labels, by name or position.
-    method : str or sampler
-        One of `steelyard.strategies.METHODS`.
-    ratio : float, optional
-        The smaller classes' size over the largest's. Any `sampling_strategy` works.
-    random_state : int, optional
-    **params
-        More parameters for the method's sampler.
-
-    Examples
-    --------
-    >>> import polars as pl
-    >>> frame = pl.DataFrame({"amount": [5, 7, 6, 90], "fraud": ["no", "no", "no", "yes"]})
-    >>> balance(frame, "fraud", method="random-over")["fraud"].to_list()
-    ['no', 'no', 'no', 'yes', 'yes', 'yes']
-    """
-    if isinstance(method, str):
-        method = make_sampler(method, ratio, random_state, **params)
-    elif ratio is not None or random_state is not None or params:
-        raise InputError("With a sampler as the method, set its parameters on the sampler itself.")
-    if is_instance(frame, "polars", "LazyFrame"):
-        from steelyard.streaming._lazy import balance_lazily
-
-        return balance_lazily(frame, target, method)
+def resample_frame(frame: Any, target: Any, sampler: Any) -> Any:
+    """Resample a frame in memory by one of its columns, with identifiers out of the search."""
     X, y, place = split_column(frame, target)
-    table = as_table(X).with_identifiers() if isinstance(method, BaseSampler) else X
-    X, y = method.fit_resample(table, y)
+    table = as_table(X).with_identifiers() if isinstance(sampler, BaseSampler) else X
+    X, y = sampler.fit_resample(table, y)
     return join_column(X, y, place, frame)

@@ -50,7 +50,7 @@ def demo(seed: Seed = 0, force: Force = False) -> None:
 
 def _resample(frame: "pl.DataFrame", seed: int) -> None:
     with working("Resampling"):
-        from steelyard.strategies import balance
+        from steelyard._balance import balance
 
         balanced = balance(frame, _TARGET, method="smote", random_state=seed)
     stages = {"Before": frame, "After": balanced}

@@ -13,7 +13,7 @@ from steelyard._progress import reporting
 from steelyard._table.columns import split_column
 from steelyard.exceptions import InputError
 from steelyard.files import _limits
-from steelyard.strategies import balance
+from steelyard.strategies import resample_frame
 from steelyard.streaming._batch import Batch, Reading, changed_while_read
 from steelyard.streaming._changes import plan_changes, streamable
 from steelyard.streaming._engine import Local
@@ -72,7 +72,7 @@ def balance_lazily(frame: pl.LazyFrame, target: str | int, sampler: Any) -> pl.L
     most_rows = _limits.MOST_CELLS_IN_MEMORY // max(1, len(frame.collect_schema()))
     if frame.head(most_rows + 1).select(pl.len()).collect(engine="streaming").item() > most_rows:
         return resample(frame, target, sampler)
-    return balance(frame.collect(), target, sampler).lazy()
+    return resample_frame(frame.collect(), target, sampler).lazy()
 
 
 def lazy_engine(frame: pl.LazyFrame, target: str | int, batch_rows: int | None = None) -> Local:
