@@ -28,7 +28,7 @@ from benchmarks._timing import load_set, race
 MODELS = {
     "logistic": LogisticRegression(max_iter=1000),
     "forest": RandomForestClassifier(random_state=0),
-    "lightgbm": LGBMClassifier(random_state=0, verbose=-1),
+    "lightgbm": LGBMClassifier(reg_lambda=1, random_state=0, verbose=-1),
 }
 SAMPLERS = {
     "none": None,

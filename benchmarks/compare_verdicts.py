@@ -43,6 +43,7 @@ WORLDS = [
     World("30 equal remedies", 100, 30),
     World("30 equal remedies", 1000, 30),
     World("30 equal remedies", 15, 30),
+    World("1 equal remedy, unsteady learner", 50, 1, columns=30, separation=1.2, shared=0),
     World("10 equal remedies, unsteady learner", 50, 10, columns=30, separation=1.2, shared=0),
     World("10 remedies, pure noise", 100, 10, columns=5, separation=0, shared=0),
     World("10 equal remedies, groups of 5 near-copies", 200, 10, group_size=5),

@@ -41,7 +41,14 @@ def test_writes_the_report_but_replaces_nothing(run, file):
 
 
 @pytest.mark.parametrize(
-    "options", [("--cost", "5"), ("--cost", "lost=5"), ("--models", "svm"), ("--groups", "nope")]
+    "options",
+    [
+        ("--cost", "5"),
+        ("--cost", "lost=5"),
+        ("--models", "svm"),
+        ("--groups", "nope"),
+        ("--drop", "status"),
+    ],
 )
 def test_bad_usage(run, file, options):
     status, out, err = run("compare", file, "-t", "status", *options)

@@ -123,11 +123,18 @@ def test_a_samples_weights_do_not_undo_a_remedy(compare, blobs):
     plain, weighted = (
         compare(X, y, sample_weight=w, **options) for w in (None, np.where(y, 1, 20))
     )
+    assert weighted.diagnosis.classes == {0: 8000, 1: 100}
     for name in ("smote + logistic", "class-weight + logistic"):
         assert weighted[name].at_half.recall == plain[name].at_half.recall
     assert (
         weighted["tomek + logistic"].at_half.recall < plain["tomek + logistic"].at_half.recall / 2
     )
+
+
+def test_the_unit_of_the_weights_does_not_matter(compare, blobs):
+    X, y = blobs(200, 40)
+    plain, tiny = (compare(X, y, sample_weight=w, remedies=[]) for w in (None, np.full(240, 1e-4)))
+    np.testing.assert_equal(tiny.predictions.probabilities, plain.predictions.probabilities)
 
 
 def test_threads_and_containers_change_nothing(compare, customers):

@@ -56,6 +56,27 @@ def test_the_pipeline_is_the_one_that_was_measured(compare, customers, crown):
     np.testing.assert_allclose(model.predict_proba(X.filter(test)), measured, atol=1e-5)
 
 
+def test_after_a_sample_the_refit_tunes_on_the_whole_table(compare, blobs):
+    X, y = blobs(3000, 60)
+    groups = np.arange(len(y)) // 2
+    result = compare(X, y, remedies=[], max_rows=500, groups=groups, costs={1: 10})
+    best, again = result.best_pipeline, rebuilt(result, X=X, y=y, groups=groups)
+    assert best.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
+    assert best.threshold_ == again.threshold_ == pytest.approx(1 / 11, abs=0.06)
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_auto_is_rebuilt_with_its_groups(compare, customers, by_name, monkeypatch):
+    judge = _compare.judge
+    monkeypatch.setattr(_compare, "judge", lambda *given: replace(judge(*given), best="auto"))
+    X, y = customers[:200].drop("status"), customers[:200]["status"]
+    result = compare(X, y, remedies="auto", groups="shop" if by_name else X["shop"], folds=2)
+    assert result["auto"].roc_auc > 0.7
+    assert ("DropColumns" in result.code) == by_name
+    again = rebuilt(result, X=X, y=y, groups=X["shop"])
+    np.testing.assert_allclose(again.predict_proba(X), result.best_pipeline.predict_proba(X))
+
+
 def test_the_refit_leaves_out_made_up_rows(compare, blobs):
     X, y = SMOTE(random_state=0).fit_resample(*blobs(600, 60, 40))
     result = compare(X, y, remedies=[])

@@ -18,7 +18,6 @@ from steelyard.over_sampling import SMOTE
 
 
 def test_every_named_remedy_runs_on_a_raw_table(compare, customers):
-    pytest.importorskip("steelyard.auto")
     names = [each.remedy for each in choose_strategies("all", "logistic", 0, 2, {})]
     assert {"smote:ratio=0.25", "random-over:shrinkage=3", "anomaly", "auto"} <= set(names)
     result = compare(customers[:200], "status", remedies="all", folds=2)
@@ -130,7 +129,6 @@ def test_very_few_rare_rows(compare, blobs, sizes):
         ({"costs": {"fraud": 5}}, "costs names 'fraud'"),
         ({"threshold": "best"}, "goal must be"),
         ({"groups": "branch"}, "no column 'branch'"),
-        ({"groups": "status"}, "is the target"),
         ({"time": "plan"}, "dates or numbers"),
         ({"sample_weight": np.arange(500)}, "zero at position 0"),
         ({"folds": 1}, "folds must be"),

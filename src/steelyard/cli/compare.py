@@ -82,16 +82,23 @@ def compare(
         check_output(output, [file], force=force)
         if output.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so {output.name} should end in .html.")
-    table = read_input(file, reading, target)
+    table = read_input(file, reading, target, seed)
     columns = {"groups": groups, "time": time, "sample_weight": weight}
     named: dict[str, Any] = {role: table.find(name) for role, name in columns.items() if name}
-    dropped = {table.find(name) for name in drop or ()} - {table.target, *named.values()}
+    dropped = {table.find(name) for name in drop or ()}
+    if table.target in (*named.values(), *dropped):
+        raise InputError(f"Column {table.target!r} is the target, so it can have no other role.")
+    X = table.X.drop(dropped - {*named.values()})
+    if weight:
+        X = X.with_columns(table.weighted(named["sample_weight"]))
+    else:
+        named["sample_weight"] = table.weights
     with working("Comparing") as advance:
         from steelyard import comparison
 
         result = comparison.compare(
-            table.frame.drop(dropped),
-            table.target,
+            X,
+            table.y,
             remedies=_names(remedies, everything),
             models=_names(models, everything),
             metric=metric,

@@ -26,11 +26,15 @@ class _Named(NamedTuple):
         return seeded(maker(**self.params, **params), seed)
 
 
-_LIGHTGBM = {"force_col_wise": True, "verbose": -1}  # Or it times two layouts, and picks either.
+_LIGHTGBM = {
+    "reg_lambda": 1,  # Without it, leaves of a few rare rows diverge, and any remedy looks good.
+    "force_col_wise": True,  # Otherwise it times two layouts, and may pick either.
+    "verbose": -1,
+}
 MODELS = {
     "logistic": _Named("sklearn.linear_model", "LogisticRegression", {"max_iter": 1000}),
     "tree": _Named("sklearn.tree", "DecisionTreeClassifier"),
-    "forest": _Named("sklearn.ensemble", "RandomForestClassifier"),
+    "forest": _Named("steelyard.ensemble", "RandomForestClassifier"),
     "lightgbm": _Named("lightgbm", "LGBMClassifier", _LIGHTGBM),
 }
 # Remedies that bring their own model.
@@ -54,6 +58,9 @@ DEFAULT_REMEDIES = (
     "smote",
     "tomek",
     "smote-enn",
+    "balanced-forest",
+    "self-paced",
+    "auto",
 )
 ALL_REMEDIES = (
     *DEFAULT_REMEDIES,
@@ -117,7 +124,7 @@ def _chosen(
     seen: set[str] = set()
     for entry in entries:
         if isinstance(entry, str):
-            names = {"default": default, "all": every}.get(entry, (entry,))
+            names = dict.fromkeys({"default": default, "all": every}.get(entry, (entry,)))
             yield from ((name, name) for name in names if name not in seen)
             seen.update(names)
         else:

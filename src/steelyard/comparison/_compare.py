@@ -11,27 +11,26 @@ from sklearn.utils import check_random_state
 from steelyard._arrays import Floats
 from steelyard._checks import check_choice, check_count, check_number
 from steelyard._folds import Notice, make_folds
-from steelyard._table import Table, as_labels, as_table
-from steelyard._table.containers import is_frame
+from steelyard._progress import reporting
+from steelyard._table import as_labels, as_table
+from steelyard._table.columns import split_column
 from steelyard.comparison._catalogue import choose_strategies
-from steelyard.comparison._decisions import Goal
+from steelyard.comparison._decisions import choose_goal
 from steelyard.comparison._fitting import fitting_side_by_side
 from steelyard.comparison._learning import curve_shares, measure_curve
 from steelyard.comparison._method import describe_method
 from steelyard.comparison._metric import choose_metric
-from steelyard.comparison._progress import reporting
 from steelyard.comparison._recipe import write_recipe
 from steelyard.comparison._result import Comparison, Predictions
 from steelyard.comparison._scoring import Scored, score
 from steelyard.comparison._study import Study, make_study
 from steelyard.comparison._trials import Runner, Trial
 from steelyard.comparison._verdict import judge, rank, tabulate
-from steelyard.diagnosis import diagnose_screening
+from steelyard.diagnosis import Diagnosis, diagnose_screening
 from steelyard.exceptions import InputError
 from steelyard.metrics._costs import check_costs
 from steelyard.metrics._inputs import check_weights
-from steelyard.metrics._thresholds import check_goal
-from steelyard.preprocessing import ENCODINGS, DropColumns, TableEncoder
+from steelyard.preprocessing import ENCODINGS, TableEncoder
 
 
 def compare(
@@ -61,7 +60,7 @@ def compare(
     ----------
     X : frame, array or sparse matrix
         A raw table: numbers, categories, dates, missing values and identifiers.
-    y : column of labels, or the name of one in `X`
+    y : column of labels, or the name or position of one in `X`
         Two classes or many.
     remedies : name, sampler, list or dict, optional
         A short list by default, or "all". A name may carry settings, as in "smote:ratio=0.5".
@@ -117,21 +116,19 @@ def compare(
     check_choice("encoding", encoding, ENCODINGS)
     if time_limit is not None:
         check_number("time_limit", time_limit)
-    if threshold is not None:
-        check_goal(threshold)
     study = _study(X, y, groups, time, sample_weight, folds, max_rows, seed, n_jobs)
     matrix = None if costs is None else check_costs(costs, study.labels.classes)
     ranked_by = choose_metric(metric, matrix, study)
-    goal = Goal(threshold or (ranked_by.goal if costs is None else "cost"), matrix)
-    if goal.name == "cost" and costs is None:
-        raise InputError("A threshold for the least cost needs costs, such as costs={'fraud': 5}.")
-    auto = {"threshold": goal.name, "costs": costs}
+    threshold = threshold or (ranked_by.goal if costs is None else "cost")
+    goal = choose_goal(threshold, matrix, study.n_classes)
+    auto = {"threshold": goal.name, "costs": None if goal.costs is None else costs}
+    auto |= {"pos_label": study.labels.name(study.rare) if study.n_classes == 2 else None}
     auto |= {"time_limit": time_limit and time_limit / (2 * study.n_folds)}
     trials = [*map(Trial, choose_strategies(remedies, models, seed, study.n_classes, auto))]
-    diagnosis = diagnose_screening(study.folds.screening, n_jobs=n_jobs)
+    diagnosis = _diagnose(study, n_jobs)
     encoder = TableEncoder(encoding, drop_identifiers=False)
 
-    with reporting(progress) as advance, fitting_side_by_side():
+    with reporting(progress, "Comparing", "fits") as advance, fitting_side_by_side():
         runner = Runner(study, encoder, n_jobs, advance)
         runner.total = len(curve_shares(study)) * study.n_folds * learning_curve
         deadline = None if time_limit is None else started + time_limit
@@ -145,7 +142,6 @@ def compare(
     verdict = judge(study, ranked, rows, ranked_by)
     best = next(each for each in ranked if each.strategy.name == verdict.best)
     recipe = write_recipe(study, best, encoder, goal)
-    leaks = [Notice(f.code, f.message) for f in diagnosis.findings if f.code == "leaking_column"]
     return Comparison(
         verdict,
         rows,
@@ -154,7 +150,7 @@ def compare(
         _predictions(study, ranked),
         curve,
         diagnosis,
-        (*leaks, *study.notices, *_time_notice(unscored)),
+        (*_leak_notices(study, diagnosis), *study.notices, *_time_notice(unscored)),
         describe_method(study, ranked_by, goal, encoding),
         recipe.code,
         _refit=recipe,
@@ -181,14 +177,13 @@ def _study(
     check_count("folds", n_folds, minimum=2)
     if max_rows is not None:
         check_count("max_rows", max_rows, minimum=100)
-    table, given = as_table(X), (y, sample_weight, groups, time)
-    names = [name for name in given if isinstance(name, str)]
-    if isinstance(y, str) and names.count(y) > 1:
-        raise InputError(f"Column {y!r} is the target, so it cannot also split or weigh the rows.")
-    y, sample_weight, groups, time = (_column(table, each) for each in given)
-    # Copies are found by their cells, of which the label and the weight must not be two.
-    if beside := [name for name in given[:2] if isinstance(name, str)]:
-        table = as_table(DropColumns(beside).transform(table))
+    if isinstance(y, str | Integral):
+        X, y, _ = split_column(X, y)
+    # Copies are found by their cells, and a weight is not one of those.
+    if isinstance(sample_weight, str):
+        X, sample_weight, _ = split_column(X, sample_weight)
+    table, names = as_table(X), [name for name in (groups, time) if isinstance(name, str)]
+    groups, time = (split_column(X, c)[1] if isinstance(c, str) else c for c in (groups, time))
     labels, weights = as_labels(y, len(table)), _weights(sample_weight, len(table))
     options = {"groups": groups, "time": time, "random_state": seed, "n_jobs": n_jobs}
     return make_study(
@@ -200,15 +195,6 @@ def _study(
         grouped=groups is not None,
         seed=seed,
     )
-
-
-def _column(table: Table, column: Any) -> Any:
-    if not isinstance(column, str):
-        return column
-    if not is_frame(table.native):
-        raise InputError(f"X has no column names, so pass the values of {column!r} instead.")
-    table.positions(column)  # Says which columns there are, if this is not one.
-    return table.native[column]
 
 
 def _weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -240,6 +226,20 @@ def _predictions(study: Study, ranked: list[Scored]) -> Predictions:
         study.weights[rows],
         {each.strategy.name: each.probabilities[order] for each in ranked},
     )
+
+
+def _diagnose(study: Study, n_jobs: int | None) -> Diagnosis:
+    weights = study.given_weights
+    are_counts = weights is not None and weights.min() >= 1
+    return diagnose_screening(study.folds.screening, weights if are_counts else None, n_jobs=n_jobs)
+
+
+def _leak_notices(study: Study, diagnosis: Diagnosis) -> list[Notice]:
+    """No split can undo a column that gives the answer away, so it is told first."""
+    leaks = (each for each in diagnosis.findings if each.code == "leaking_column")
+    return [
+        Notice(each.code, each.message) for each in leaks if {*each.columns} - {*study.left_out}
+    ]
 
 
 def _time_notice(unscored: list[Trial]) -> list[Notice]:

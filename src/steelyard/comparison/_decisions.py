@@ -11,8 +11,9 @@ from scipy import special
 
 from steelyard._arrays import Array, Floats, Rows
 from steelyard.classifiers._base import class_scores
+from steelyard.exceptions import InputError
 from steelyard.metrics._ranking import ratio
-from steelyard.metrics._thresholds import choose_threshold
+from steelyard.metrics._thresholds import check_goal, choose_class_thresholds, choose_threshold
 
 Thresholds = dict[int, float]  # By class code.
 
@@ -22,7 +23,7 @@ _UNIT_COSTS = 1 - np.eye(2)
 
 class Goal(NamedTuple):
     name: str
-    costs: Floats | None
+    costs: Floats | None  # Only for the goal "cost".
 
 
 def untuned(n_classes: int, rare: int) -> Thresholds:
@@ -36,27 +37,45 @@ def decide(probabilities: Floats, thresholds: Thresholds) -> Rows:
     return (probabilities / [thresholds[code] for code in range(len(thresholds))]).argmax(axis=1)
 
 
+def choose_goal(name: str, costs: Floats | None, n_classes: int) -> Goal:
+    kind, _ = check_goal(name)
+    if kind == "cost" and costs is None:
+        raise InputError("A threshold for the least cost needs costs, such as costs={'fraud': 5}.")
+    if n_classes > 2 and kind not in ("f", "gmean", "cost"):
+        raise InputError(
+            f"The goal {name!r} is about one class of two, and there are {n_classes}. Use 'f1', "
+            "'f2', 'gmean' or costs."
+        )
+    return Goal(name, costs if kind == "cost" else None)
+
+
 def tune(probabilities: Floats, codes: Rows, weights: Floats, rare: int, goal: Goal) -> Thresholds:
-    n_classes = probabilities.shape[1]
-    if n_classes == 2:
+    if probabilities.shape[1] == 2:
         options: dict[str, Any] = {"positive": rare, "weights": weights, "costs": goal.costs}
         return {rare: choose_threshold(codes, probabilities[:, rare], goal.name, **options)}
-    thresholds = np.ones(n_classes)
-    sizes = np.bincount(codes, weights, n_classes)
-    # From the largest class but one to the smallest, each is tuned against its strongest rival.
-    for code in np.argsort(-sizes)[1 : np.count_nonzero(sizes)]:
-        others = probabilities / thresholds
-        others[:, code] = -1
-        share = ratio(probabilities[:, code], probabilities[:, code] + others.max(axis=1))
-        wanted, stakes = codes == code, weights
-        if goal.name == "cost" and goal.costs is not None:
-            saved = goal.costs[codes, others.argmax(axis=1)] - goal.costs[codes, code]
-            wanted, stakes = saved > 0, weights * abs(saved)
-        if stakes[wanted].any() and stakes[~wanted].any():
-            cut = choose_threshold(wanted, share, goal.name, weights=stakes, costs=_UNIT_COSTS)
+    if goal.costs is None:
+        thresholds = choose_class_thresholds(codes, probabilities, goal.name, weights)
+    else:
+        thresholds = _cheapest(probabilities, codes, weights, goal.costs)
+    return dict(enumerate(thresholds.tolist()))
+
+
+def _cheapest(probabilities: Floats, codes: Rows, weights: Floats, costs: Floats) -> Floats:
+    """Tune each class in turn against its strongest rival, which is a choice between two.
+
+    The least expected cost would need true probabilities, and most remedies bend them.
+    """
+    thresholds = np.ones(len(costs))
+    for code in np.argsort(-np.bincount(codes, weights, len(costs)))[1:]:
+        rivals = probabilities / thresholds
+        rivals[:, code] = -1
+        share = ratio(probabilities[:, code], probabilities[:, code] + rivals.max(axis=1))
+        saved = weights * (costs[codes, rivals.argmax(axis=1)] - costs[codes, code])
+        if saved.min() < 0 < saved.max():
+            cut = choose_threshold(saved > 0, share, "cost", weights=abs(saved), costs=_UNIT_COSTS)
             cut = np.clip(cut, _MARGIN, 1 - _MARGIN)
             thresholds[code] = cut / (1 - cut)
-    return dict(enumerate((thresholds / thresholds.sum()).tolist()))
+    return thresholds / thresholds.sum()
 
 
 def probabilities_of(model: Any, X: Any, classes: Array) -> Floats:

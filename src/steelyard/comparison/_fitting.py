@@ -95,7 +95,7 @@ class _Training:
         self.codes = study.labels.codes[split.train]
         self.source: Rows | slice | None = slice(None)  # Of each row, among the training rows.
         if first.sampler is not None:
-            self._resample(clone(first.sampler, safe=False), first.samples_raw_table)
+            self._resample(_on_one_thread(first.sampler), first.samples_raw_table)
 
     @cached_property
     def matrices(self) -> tuple[Any, Any]:
@@ -153,10 +153,11 @@ class _Training:
         self, strategy: Strategy, weights: Floats | None, outcome: Outcome
     ) -> None:
         study, train, test = self.study, self.split.train, self.test_table.native
-        model = clone(strategy.estimator).fit(
+        model = _on_one_thread(strategy.estimator).fit(
             self.table.native,
             study.labels.classes[self.codes],
             sample_weight=weights,
+            progress=False,
             groups=study.folds.units[train] if study.grouped else None,
             time=None if study.folds.time is None else study.folds.time[train],
         )
@@ -169,10 +170,11 @@ class _Training:
 
 
 def _on_one_thread(estimator: Any) -> Any:
-    """Clone an estimator without the settings that would take every core."""
-    model = clone(estimator)
-    for part in (model, *model.get_params().values()):
-        # LightGBM's default means every core, whatever OpenMP's limit.
-        if getattr(part, "n_jobs", None) == -1 or type(part).__module__.startswith("lightgbm"):
-            part.set_params(n_jobs=1)
-    return model
+    """Clone an estimator or a sampler, without the settings that would take every core."""
+    twin = clone(estimator, safe=False)
+    for part in (twin, *getattr(twin, "get_params", dict)().values()):
+        # For these two libraries no setting means every core, whatever OpenMP's limit.
+        greedy = type(part).__module__.startswith(("lightgbm", "steelyard"))
+        if getattr(part, "n_jobs", 1) in ((-1, None) if greedy else (-1,)):
+            part.n_jobs = 1
+    return twin

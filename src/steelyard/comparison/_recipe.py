@@ -52,7 +52,10 @@ def write_recipe(study: Study, best: Scored, encoder: TableEncoder, goal: Goal) 
     if strategy.takes_weights and (weights := _weights(study, best)) is not None:
         options["sample_weight"] = weights
     if not strategy.self_contained:
-        model = _with_threshold(study, best, _pipeline(study, strategy, encoder), goal)
+        pipeline = _pipeline(study, strategy, encoder)
+        model = _retuning(study, pipeline, goal) or _with_threshold(study, best, pipeline, goal)
+        if study.grouped and isinstance(getattr(model, "threshold", None), str):
+            options["groups"] = study.folds.units, "groups"
     else:
         columns = {"groups": study.folds.units if study.grouped else None, "time": study.folds.time}
         options |= {name: (values, name) for name, values in columns.items() if values is not None}
@@ -88,6 +91,18 @@ def _pipeline(study: Study, strategy: Strategy, encoder: TableEncoder) -> Any:
     return Pipeline([*steps, ("model", strategy.estimator)])
 
 
+def _retuning(study: Study, pipeline: Any, goal: Goal) -> Any:
+    """A sample's threshold does not suit a model of the whole table, which tunes its own.
+
+    Its folds are not forward-only, and know no costs of many classes: those keep the sample's.
+    """
+    many = study.n_classes > 2
+    if not study.sampled or study.folds.time is not None or (many and goal.costs is not None):
+        return None
+    rare = None if many else study.labels.name(study.rare)
+    return ThresholdClassifier(pipeline, goal.name, costs=goal.costs, pos_label=rare, cv=3)
+
+
 def _with_threshold(study: Study, best: Scored, pipeline: Any, goal: Goal) -> Any:
     thresholds, name = _final_thresholds(study, best, goal), study.labels.name
     margins_only = not hasattr(best.strategy.estimator, "predict_proba")
@@ -119,7 +134,9 @@ def _weights(study: Study, best: Scored) -> tuple[Floats, str] | None:
         return None
     factors = best.strategy.class_factors(weights[rows], codes[rows])
     terms = [] if given is None else ["np.asarray(sample_weight)"]
-    if best.strategy.sets_shares:
+    if not best.strategy.sets_shares:
+        terms += [repr(float(factors[0]))] if factors[0] != 1 else []
+    else:
         by_label = {study.labels.name(code): each for code, each in enumerate(factors.tolist())}
         terms.append(f"np.vectorize({by_label}.get)(y)")
     return weights * factors[codes], " * ".join(terms)

@@ -59,7 +59,11 @@ class Strategy:
         totals = np.bincount(codes, weights)
         if self.weighs_classes:
             return ratio(len(codes) / np.count_nonzero(totals), totals, 1)
-        return ratio(np.bincount(codes), totals, 1) if self.sets_shares else np.ones(len(totals))
+        to_one = ratio(np.bincount(codes), totals)
+        # Penalties are sized for rows that weigh 1, so at least the lightest class's do.
+        return (
+            np.nan_to_num(to_one) if self.sets_shares else np.full(len(totals), np.nanmax(to_one))
+        )
 
     def row_weights(self, weights: Floats, codes: Rows) -> Floats | None:
         """Return what to train with, or None if every row counts once."""

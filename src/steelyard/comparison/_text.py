@@ -24,7 +24,8 @@ def remarks(comparison: Comparison) -> list[str]:
     about: dict[tuple[bool, str], list[str]] = {}
     for row in comparison.strategies:
         if row.note:
-            about.setdefault((row.status == "failed", row.note), []).append(row.name)
+            note = "Dropped for time." if row.status == "dropped" else row.note
+            about.setdefault((row.status == "failed", note), []).append(row.name)
     return [
         f"{listed(names)}{' failed' if failed else ''}: {note}"
         for (failed, note), names in about.items()

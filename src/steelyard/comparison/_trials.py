@@ -10,13 +10,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
+from steelyard._progress import Advance
 from steelyard._threads import map_threads, thread_count
 from steelyard.comparison._fitting import Outcome, fit_together
 from steelyard.comparison._metric import AVERAGE_PRECISION, Answers
-from steelyard.comparison._progress import Advance
 from steelyard.comparison._strategy import Strategy
 from steelyard.comparison._study import Split, Study
 from steelyard.preprocessing import TableEncoder
+
+_CLEAR_LEAD = 0.02  # A cheap strategy this far behind a dropped one is dropped too.
 
 
 @dataclass(eq=False)
@@ -99,10 +101,10 @@ class Runner:
         map_threads(audition, _by_sampler(trials), self.threads)
         scores = {t: self._first_score(t) for t in trials if t.outcomes and not t.error}
         waiting = _by_promise(scores)
-        owed = waiting[:1]  # The baseline is finished whatever the limit.
+        owed = list(waiting)[:1]  # The baseline is finished whatever the limit.
         while batch := self._affordable(waiting, owed, deadline - time.monotonic()):
             self._finish(batch)
-            waiting, owed = [trial for trial in waiting if trial not in batch], []
+            waiting, owed = {t: promise for t, promise in waiting.items() if t not in batch}, []
         for trial in trials:
             if trial in waiting:
                 trial.dropped = (
@@ -119,16 +121,21 @@ class Runner:
         answers = Answers.untuned(self.study, 0, probabilities)
         return float(AVERAGE_PRECISION.score(answers)[0])
 
-    def _affordable(self, waiting: list[Trial], owed: list[Trial], left: float) -> list[Trial]:
+    def _affordable(
+        self, waiting: dict[Trial, float], owed: list[Trial], left: float
+    ) -> list[Trial]:
         """Take the next trials. They fill half of the time left, as their cost is a guess."""
-        batch, spent = list(owed), sum(map(self._cost, owed))
-        for trial in waiting[len(owed) :]:
-            if self._cost(trial) > left - spent:
-                continue
-            if batch and spent + self._cost(trial) > left / 2:
+        batch, spent, passed_over = list(owed), sum(map(self._cost, owed)), -inf
+        for trial, promise in list(waiting.items())[len(owed) :]:
+            cost = self._cost(trial)
+            if cost > left - spent:
+                # AutoClassifier costs as much as many others, and should not take them with it.
+                passed_over = max(passed_over, -inf if trial.strategy.self_contained else promise)
+            elif promise < passed_over - _CLEAR_LEAD or (batch and spent + cost > left / 2):
                 break
-            batch.append(trial)
-            spent += self._cost(trial)
+            else:
+                batch.append(trial)
+                spent += cost
         return batch
 
     def _cost(self, trial: Trial) -> float:
@@ -147,14 +154,13 @@ def _by_sampler(trials: Iterable[Trial]) -> list[list[Trial]]:
     return list(groups.values())
 
 
-def _by_promise(scores: dict[Trial, float]) -> list[Trial]:
+def _by_promise(scores: dict[Trial, float]) -> dict[Trial, float]:
     """Order trials from the best. An untreated model comes before any remedy applied to it."""
     baseline = max(scores, key=lambda t: (t.strategy.untreated, scores[t]), default=None)
 
-    def promise(trial: Trial) -> tuple[float, bool]:
-        if not trial.strategy.untreated:
-            return scores[trial], False
+    def promise(trial: Trial) -> float:
         same_model = (s for t, s in scores.items() if t.strategy.model == trial.strategy.model)
-        return inf if trial is baseline else max(same_model), True
+        return max(same_model) if trial.strategy.untreated else scores[trial]
 
-    return sorted(scores, key=promise, reverse=True)
+    order = sorted(scores, key=lambda t: (t is not baseline, -promise(t), not t.strategy.untreated))
+    return {trial: promise(trial) for trial in order}

@@ -16,6 +16,8 @@ from steelyard.comparison._scoring import Scored
 from steelyard.comparison._study import Study
 from steelyard.comparison._trials import Trial
 
+_WORTH_SETTLING = 0.02
+
 
 def rank(scored: Sequence[Scored]) -> list[Scored]:
     """Put the baseline first, then the rest from best to worst."""
@@ -78,18 +80,23 @@ def judge(
             f"{standing} The winner has {best.score:.3f}, {_in_words(gain, metric)}. That allows "
             f"for luck among the {len(rows)} strategies."
         )
+        if len(gains) > 1 and {row.remedy for row, _ in winners} == {"auto"}:
+            detail += " It is a better model; none of the other remedies clearly helps."
         return Verdict(
             "winner", f"{best.name} beats the baseline.", detail, baseline.name, best.name
         )
-    detail = standing
+    detail, advice = standing, "Keep the untreated model, and tune its threshold."
     if gains:
         nearest, gain = gains[0]
         most = max(gain.high for _, gain in gains)
+        most = min(most, 1 - ranked[0].merit.mean) if metric.ranks else most
         detail += (
             f" The nearest is {nearest.name} with {nearest.score:.3f}, {_in_words(gain, metric)}."
         )
         detail += f" A gain of up to {most:.3f} cannot be ruled out." if most >= 0.0005 else ""
-    detail += " Keep the untreated model, and tune its threshold."
+        if gain.estimate >= _WORTH_SETTLING:
+            advice = "Its lead may be luck; more rare rows would settle it."
+    detail += f" {advice}"
     return Verdict("baseline", "Nothing beats the baseline.", detail, baseline.name, baseline.name)
 
 
