@@ -62,6 +62,16 @@ def write(frame, path, megabytes):
             file.write(body)
 
 
+def compare_readers(name, path):
+    readers = {"us": lambda: read_table(path, "target"), name: lambda: pl.read_csv(path)}
+    if name == "payments":  # By default polars leaves times as text.
+        readers["payments, polars parsing times"] = lambda: pl.read_csv(path, try_parse_dates=True)
+    seconds = race(readers)
+    us, size = seconds.pop("us"), path.stat().st_size / 1e6
+    for label, peer in seconds.items():
+        print(f"| {label} | {size:,.0f} | {peer:.2f} | {us:.2f} | {us / peer:.2f} |", flush=True)
+
+
 def main(megabytes=1000, *names):
     warnings.simplefilter("ignore", SteelyardWarning)
     print("| Table | MB | polars (s) | read_table (s) | Ratio |\n|---|---|---|---|---|")
@@ -69,10 +79,7 @@ def main(megabytes=1000, *names):
         path = Path(folder, "table.csv")
         for name in names or TABLES:
             write(TABLES[name](), path, float(megabytes))
-            readers = {"peer": lambda: pl.read_csv(path), "us": lambda: read_table(path, "target")}
-            peer, us = race(readers).values()
-            size = path.stat().st_size / 1e6
-            print(f"| {name} | {size:,.0f} | {peer:.2f} | {us:.2f} | {us / peer:.2f} |", flush=True)
+            compare_readers(name, path)
     commands = {
         "empty": [sys.executable, "-c", ""],
         "help": [Path(sys.executable).with_name("steelyard"), "--help"],

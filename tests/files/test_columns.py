@@ -102,6 +102,7 @@ def test_day_and_month_are_never_guessed(column):
     cells = ["01/01/2024", "03/04/2024"]
     with pytest.raises(InputError, match=r"'03/04/2024' in row 3.*--day-first"):
         column(cells)
+    assert column(cells[:1]) == [date(2024, 1, 1)]
     assert column(cells, day_first=True)[1] == date(2024, 4, 3)
     assert column(cells, day_first=False)[1] == date(2024, 3, 4)
     assert column(cells * 600 + ["04/13/2024"])[1] == date(2024, 3, 4)

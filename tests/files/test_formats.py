@@ -141,6 +141,11 @@ def test_arff(save):
     assert frame.rows() == [(None, "2", "y, es"), (1.5, "1", "no"), (3.0, "1", "no")]
 
 
+def test_an_arff_target_is_nominal(save, tmp_path):
+    open_table(save("x,y\n1,0\n2,1\n"), "y").write(tmp_path / "out.arff")
+    assert "@attribute x numeric\n@attribute y {0,1}\n" in (tmp_path / "out.arff").read_text()
+
+
 def test_the_sheet_is_chosen_or_asked_for(tmp_path):
     path = tmp_path / "book.xlsx"
     with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:

@@ -8,6 +8,7 @@ from statistics import fmean
 import polars as pl
 
 from steelyard.files import _limits
+from steelyard.files._batches import batches_of
 from steelyard.files._column import trimmed
 from steelyard.files._dialect import Dialect
 from steelyard.files._layout import Layout, Row
@@ -40,6 +41,8 @@ class Grid:
     unfinished_cell: str | None = None
     """The last cell, if no line end follows it."""
     notices: list[str] = field(default_factory=list)
+    named: pl.LazyFrame | None = None
+    """`cells` under the file's own names, where the format has them."""
 
     def whole(self, plain: Plain) -> pl.DataFrame:
         """Every row of data. Columns in `plain` may come back as numbers already."""
@@ -62,7 +65,10 @@ class Grid:
         return _limits.rows_per_batch(len(self.layout.names))
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
-        return map(self.checked, self.cells.collect_batches(chunk_size=rows))
+        scan, names = self.cells if self.named is None else self.named, self.cells.collect_schema()
+        for cells in batches_of(scan, rows):
+            cells.columns = names.names()
+            yield self.checked(cells)
 
     def checked(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Leave out empty rows, repeats of the header and a row of totals."""

@@ -191,8 +191,9 @@ class ColumnarSink(Sink):
 class ArffSink(Sink):
     """The header lists each text column's levels, so the rows wait on disk until all are known."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, target: str | None) -> None:
         super().__init__(path)
+        self._target = target  # Weka takes only a nominal attribute for a class.
         self._body = self._cleanup.enter_context((self._scratch() / "rows").open("wb+"))
         self._schema = pl.Schema()
         self._levels: dict[str, set[str]] = {}
@@ -215,7 +216,7 @@ class ArffSink(Sink):
         super().finish()
 
     def _cells(self, values: pl.Series) -> pl.Series:
-        if values.dtype.is_numeric():
+        if values.dtype.is_numeric() and values.name != self._target:
             return values.fill_nan(None) if values.dtype.is_float() else values
         if values.dtype in (pl.Date, pl.Datetime):
             return values.cast(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S")

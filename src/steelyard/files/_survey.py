@@ -58,6 +58,8 @@ class Survey:
         self.blank: str | None = None
         self.words: set[str] | None = set()
         """Every different cell of a text column, or None if there are too many."""
+        self.disputed: str | None = None
+        """The first cell to which two readings give different values."""
         self._batches = 0
         self.parsed: dict[Column, pl.Series] = {}
         """The last batch, by each reading."""
@@ -138,6 +140,7 @@ class Survey:
             self.parsed = {reading: reading.parse(cells) for reading in self.readings}
             misfits = [c for values in self.parsed.values() for c in self._misfits(cells, values)]
             if not misfits:
+                self._note_disagreement(cells)
                 return
             if new := [cell for cell in misfits if cell not in self.evidence]:
                 self.learn(new)
@@ -148,6 +151,11 @@ class Survey:
             if self._batches:  # The words of earlier batches went unseen.
                 self.words = None
         self._read_words(cells)
+
+    def _note_disagreement(self, cells: pl.Series) -> None:
+        if len(self.parsed) == 2 and self.disputed is None:
+            first, second = self.parsed.values()
+            self.disputed = next(map(trim, cells.filter(first != second).head(1)), None)
 
     def _read_numbers(self, numbers: pl.Series) -> None:
         if numbers.dtype.is_float():

@@ -94,5 +94,5 @@ def _grid(source: Source, cells: pl.LazyFrame) -> Grid:
     _limits.check_width(source.name, len(names))
     layout = Layout([], header=names)
     name_columns(layout, names)
-    cells = cells.rename(dict(zip(names, positional(len(names)), strict=True)))
-    return Grid(source, layout, cells, [()] * len(names), has_types=True)
+    placed = cells.rename(dict(zip(names, positional(len(names)), strict=True)))
+    return Grid(source, layout, placed, [()] * len(names), has_types=True, named=cells)

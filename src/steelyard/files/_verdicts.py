@@ -46,8 +46,11 @@ class Verdicts:
     def column(self, place: int) -> Column:
         survey = self.surveys[place]
         column = survey.readings[0]
-        if len(survey.readings) > 1:
-            column = self._order(place) if column.kind == "date" else self._decimal(place)
+        if len(survey.readings) > 1 and survey.disputed:
+            settle = self._order if column.kind == "date" else self._decimal
+            column = settle(place, survey.disputed)
+        elif len(survey.readings) > 1:  # Dates such as 01/01/2024 say nothing of the order.
+            column = replace(column, dates=replace(column.dates, day_first=None))
         if column.kind == "text":
             self._check_strays(place)
             column = survey.with_levels(column)
@@ -56,10 +59,9 @@ class Verdicts:
             self._note_reading(survey, column, "Its years have two digits.")
         return column
 
-    def _decimal(self, place: int) -> Column:
+    def _decimal(self, place: int, cell: str) -> Column:
         survey = self.surveys[place]
         by_mark = {reading.numbers.decimal: reading for reading in survey.readings}
-        cell = next(cell for cell in survey.evidence if has_marks([cell]))
         mark = next(iter(self.decimals)) if len(self.decimals) == 1 else None
         if mark and (self.separator == ";" or mark == "."):
             return by_mark[mark]
@@ -79,12 +81,9 @@ class Verdicts:
             self._note_reading(survey, by_mark[mark], fix, cell)
         return by_mark[mark]
 
-    def _order(self, place: int) -> Column:
+    def _order(self, place: int, cell: str) -> Column:
         survey = self.surveys[place]
         day_first, month_first = survey.readings
-        cells = list(survey.evidence)
-        differ = (day_first.dates.read(cells) != month_first.dates.read(cells)).arg_true()
-        cell = cells[differ[0] if len(differ) else 0]
         order = next(iter(self.orders)) if len(self.orders) == 1 else None
         if order is not None:
             fix = "The file's other dates are in that order."

@@ -120,7 +120,7 @@ class TableWriter:
         if suffix in (".jsonl", ".ndjson"):
             return JsonSink(path)
         if suffix == ".arff":
-            return ArffSink(path)
+            return ArffSink(path, self._plan.target)
         separator = _SEPARATORS.get(suffix, ",")
         if grid.dialect is None:
             return DelimitedSink(path, Dialect(separator, separator), [], 0)
