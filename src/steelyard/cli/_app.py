@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -48,9 +47,8 @@ def _build_app() -> typer.Typer:
     )
     app.callback()(_steelyard)
     for name, summary in COMMANDS.items():
-        if find_spec(f"steelyard.cli.{name}"):
-            command = getattr(import_module(f"steelyard.cli.{name}"), name)
-            app.command(short_help=summary)(with_reading_options(command))
+        command = getattr(import_module(f"steelyard.cli.{name}"), name)
+        app.command(short_help=summary)(with_reading_options(command))
     return app
 
 
