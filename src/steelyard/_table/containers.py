@@ -19,6 +19,8 @@ def as_table(X: Any) -> Table:
         return X
     if is_instance(X, "polars", "LazyFrame"):
         raise InputError("X is a LazyFrame. Pass X.collect().")
+    if is_instance(X, "pyarrow", "RecordBatch"):
+        raise InputError("X is a RecordBatch. Pass pyarrow.table(X).")
     if is_series(X) or (sparse.issparse(X) and X.ndim == 1):
         raise _one_dimension("X.to_frame()")
     table = _view(X)
