@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from steelyard.cli._terminal import notice, working
+from steelyard.exceptions import InputError
 
 if TYPE_CHECKING:
     from steelyard.files import TableFile, TablePlan
@@ -42,6 +43,17 @@ Seed = Annotated[
 
 Reading = dict[str, Any]
 """A command's parameter `reading: Reading` stands for all the options of `_reading_options`."""
+
+
+def text_option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, show_default=False)
+
+
+def parse_cost(table: "TableFile", typed: str) -> tuple[Any, float]:
+    label, equals, amount = typed.rpartition("=")
+    if not (equals and amount.replace(".", "", 1).isdecimal()):
+        raise InputError(f"--cost takes a label and a number, as in fraud=5; got {typed!r}.")
+    return table.find_label(label), float(amount)
 
 
 def _reading_options(

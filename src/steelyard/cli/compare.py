@@ -12,18 +12,15 @@ from steelyard.cli._options import (
     Reading,
     Seed,
     Target,
+    parse_cost,
     read_input,
+    text_option,
 )
 from steelyard.cli._terminal import console, notice, print_json, print_table, say, working
 from steelyard.exceptions import InputError
 
 if TYPE_CHECKING:
     from steelyard.comparison import Comparison
-    from steelyard.files import TableFile
-
-
-def _text(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help, show_default=False)
 
 
 def compare(
@@ -33,29 +30,36 @@ def compare(
     output: OptionalOutput = None,
     json: Json = False,
     remedies: Annotated[
-        str, _text("NAMES", "Such as smote,random-under:ratio=0.5,class-weight; or all.")
+        str, text_option("NAMES", "Such as smote,random-under:ratio=0.5,class-weight; or all.")
     ] = "default",
     models: Annotated[
-        str, _text("NAMES", "Any of logistic,tree,forest,lightgbm; or all.")
+        str, text_option("NAMES", "Any of logistic,tree,forest,lightgbm; or all.")
     ] = "default",
     everything: Annotated[bool, Option("--all", help="Every remedy with every model.")] = False,
     metric: Annotated[
-        str | None, _text("NAME", "Rank by roc_auc, f1, kappa or another metric.")
+        str | None, text_option("NAME", "Rank by roc_auc, f1, kappa or another metric.")
     ] = None,
     cost: Annotated[
         list[str] | None,
-        _text("LABEL=COST", "Rank by cost. Missing a row of LABEL costs this; others cost 1."),
+        text_option(
+            "LABEL=COST", "Rank by cost. Missing a row of LABEL costs this; others cost 1."
+        ),
     ] = None,
     threshold: Annotated[
-        str | None, _text("GOAL", "Tune for f1, f2, gmean, recall=0.9, precision=0.8, alerts=0.01.")
+        str | None,
+        text_option("GOAL", "Tune for f1, f2, gmean, recall=0.9, precision=0.8, alerts=0.01."),
     ] = None,
     groups: Annotated[
-        str | None, _text("COLUMN", "Keep each group on one side of every split.")
+        str | None, text_option("COLUMN", "Keep each group on one side of every split.")
     ] = None,
-    time: Annotated[str | None, _text("COLUMN", "Train on the past, test on what follows.")] = None,
-    weight: Annotated[str | None, _text("COLUMN", "How many rows each row stands for.")] = None,
+    time: Annotated[
+        str | None, text_option("COLUMN", "Train on the past, test on what follows.")
+    ] = None,
+    weight: Annotated[
+        str | None, text_option("COLUMN", "How many rows each row stands for.")
+    ] = None,
     drop: Annotated[
-        list[str] | None, _text("COLUMN", "Leave a column out. May be repeated.")
+        list[str] | None, text_option("COLUMN", "Leave a column out. May be repeated.")
     ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="The number of folds.")] = 5,
     categories: Annotated[
@@ -65,7 +69,7 @@ def compare(
         int, Option(metavar="N", help="Past this, use a sample that keeps every rare row.")
     ] = 50_000,
     time_limit: Annotated[
-        float | None, _text("SECONDS", "Drop the least promising strategies to end in time.")
+        float | None, text_option("SECONDS", "Drop the least promising strategies to end in time.")
     ] = None,
     seed: Seed = 0,
     force: Force = False,
@@ -102,7 +106,7 @@ def compare(
             remedies=_names(remedies, everything),
             models=_names(models, everything),
             metric=metric,
-            costs=dict(_cost(table, each) for each in cost) if cost else None,
+            costs=dict(parse_cost(table, each) for each in cost) if cost else None,
             threshold=threshold,
             folds=folds,
             encoding=categories,
@@ -125,13 +129,6 @@ def compare(
 def _names(typed: str, everything: bool) -> list[str]:
     names = [name.strip() for name in typed.split(",") if name.strip()]
     return ["all" if everything and name == "default" else name for name in names]
-
-
-def _cost(table: "TableFile", typed: str) -> tuple[Any, float]:
-    label, equals, amount = typed.rpartition("=")
-    if not (equals and amount.replace(".", "", 1).isdecimal()):
-        raise InputError(f"--cost takes a label and a number, as in fraud=5; got {typed!r}.")
-    return table.find_label(label), float(amount)
 
 
 def print_comparison(result: "Comparison") -> None:

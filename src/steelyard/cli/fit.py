@@ -2,9 +2,19 @@
 
 from typing import Annotated, Any
 
-from steelyard.cli._options import File, Force, Json, Output, Reading, Seed, Target, read_input
+from steelyard.cli._options import (
+    File,
+    Force,
+    Json,
+    Output,
+    Reading,
+    Seed,
+    Target,
+    parse_cost,
+    read_input,
+    text_option,
+)
 from steelyard.cli._terminal import notice, print_json, say, working
-from steelyard.cli.compare import _cost, _text
 from steelyard.exceptions import InputError
 
 
@@ -15,23 +25,31 @@ def fit(
     reading: Reading,
     threshold: Annotated[
         str | None,
-        _text(
+        text_option(
             "GOAL", "f1 (the default), f2, gmean, recall=0.9, precision=0.8, alerts=0.01 or 0.3."
         ),
     ] = None,
     cost: Annotated[
         list[str] | None,
-        _text("LABEL=COST", "Decide by cost. Missing a row of LABEL costs this; others cost 1."),
+        text_option(
+            "LABEL=COST", "Decide by cost. Missing a row of LABEL costs this; others cost 1."
+        ),
     ] = None,
     positive: Annotated[
-        str | None, _text("LABEL", "Of two classes, the one to flag. By default the rarer.")
+        str | None, text_option("LABEL", "Of two classes, the one to flag. By default the rarer.")
     ] = None,
-    groups: Annotated[str | None, _text("COLUMN", "Keep each group in one fold.")] = None,
-    time: Annotated[str | None, _text("COLUMN", "Score on rows later than those learnt.")] = None,
-    weight: Annotated[str | None, _text("COLUMN", "How many rows each row stands for.")] = None,
-    drop: Annotated[list[str] | None, _text("COLUMN", "Do not use it. May be repeated.")] = None,
+    groups: Annotated[str | None, text_option("COLUMN", "Keep each group in one fold.")] = None,
+    time: Annotated[
+        str | None, text_option("COLUMN", "Score on rows later than those learnt.")
+    ] = None,
+    weight: Annotated[
+        str | None, text_option("COLUMN", "How many rows each row stands for.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, text_option("COLUMN", "Do not use it. May be repeated.")
+    ] = None,
     time_limit: Annotated[
-        float | None, _text("SECONDS", "Stop training early, to end at about this time.")
+        float | None, text_option("SECONDS", "Stop training early, to end at about this time.")
     ] = None,
     json: Json = False,
     seed: Seed = 0,
@@ -61,7 +79,7 @@ def fit(
 
         model = AutoClassifier(
             threshold=_goal(threshold),
-            costs=dict(_cost(table, each) for each in cost) if cost else None,
+            costs=dict(parse_cost(table, each) for each in cost) if cost else None,
             pos_label=None if positive is None else table.find_label(positive),
             groups=roles.get("groups"),
             time=roles.get("time"),
