@@ -9,9 +9,8 @@ well, all use it. If not, they sweep every leaf; a search of points among themse
 each pair once, for both.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,21 +19,22 @@ from steelyard._threads import map_threads, spans, thread_count
 from steelyard.neighbors._compiled import shortlists
 from steelyard.neighbors._compiled.leaves import Leaves, pack
 from steelyard.neighbors._compiled.metric import Metric, metric_of, on_grid
-from steelyard.neighbors._compiled.shortlists import Shortlists
+from steelyard.neighbors._compiled.shortlists import Answers
+from steelyard.neighbors._compiled.sweeps import sweep_all, sweep_mutually
 from steelyard.neighbors._compiled.tile import LANES, QUERIES
 from steelyard.neighbors._compiled.tree import Tree, build_tree, homes_of
-from steelyard.neighbors._compiled.walks import MOST_QUERIES, descend, scratch, sweep
+from steelyard.neighbors._compiled.walks import MOST_QUERIES, descend, scratch
 from steelyard.neighbors._space import Space
 
-_CACHED_FLOATS = 1 << 16
-_THREADED_PRODUCTS = 4e7
+_PRODUCTS_PER_THREAD = 4e7
+"""Starting a thread takes about as long as this many multiplications."""
 _QUERIES_PER_TREE = 400
 """Building a tree takes about as long as sweeping for this many queries."""
 _PAIRS_PER_GRID = 200
 """Fitting a grid takes about as long as it saves on this many pairs for each point."""
 _PROBES = 6
-
-Range = tuple[int, int]
+_PART_QUERIES, _PART_PAIRS = 4096, 1 << 27
+"""Parts this small need little memory, and soon notice an interrupt."""
 
 
 class CompiledSpace:
@@ -52,11 +52,22 @@ class CompiledSpace:
 
     def for_sweeping(self, pairs: int) -> Metric:
         self._pairs += pairs
-        return (
-            self._coarse
-            if self._pairs > _PAIRS_PER_GRID * (len(self.space) + 20_000)
-            else self.fine
-        )
+        worth_a_grid = self._pairs > _PAIRS_PER_GRID * (len(self.space) + 20_000)
+        return self._coarse if worth_a_grid else self.fine
+
+    def threads(self, queries: int, points: int) -> int:
+        """As many as gain more than they cost, though a mutual sweep starts each many times."""
+        work = queries * (points + 5000) * (self.width + 8) / _PRODUCTS_PER_THREAD
+        return min(thread_count(self.n_jobs), 1 + int(work**0.4))
+
+
+class _Queries(NamedTuple):
+    """Queries in the order of their `homes`, with their `places` in the order that was asked."""
+
+    rows: Rows
+    places: Rows
+    homes: Rows
+    radii: Floats | None
 
 
 class CompiledIndex:
@@ -66,45 +77,50 @@ class CompiledIndex:
         self._tree: Tree | None = None
         self._packed: dict[tuple[int, float], Leaves] = {}
 
-    def find(self, rows: Rows, k: int, sign: int, radii: Floats | None) -> tuple[Floats, Rows]:
-        pairs, fine = len(rows) * len(self._rows), self._space.fine
-        is_long = (pairs + 5000 * len(rows)) * (self._space.width + 8) > _THREADED_PRODUCTS
-        threads = thread_count(self._space.n_jobs) if is_long else 1
+    def find(self, rows: Rows, k: int, sign: int, radii: Floats | None) -> Answers:
+        threads = self._space.threads(len(rows), len(self._rows))
         tree = self._tree_for(len(rows), threads) if sign > 0 else None
         is_self = sign > 0 and np.array_equal(rows, self._rows)
         places, homes = self._arrange(rows, tree, is_self, threads)
+        queries = _Queries(rows[places], places, homes, None if radii is None else radii[places])
+        answers = Answers(np.empty((len(rows), k)), np.empty((len(rows), k), np.intp))
         mutual = is_self and radii is None and len(rows) > 4 * MOST_QUERIES
-        if tree is not None and not self._tree_pays(tree, rows[places], homes, k, mutual):
-            tree = None
-        metric = fine if tree else self._space.for_sweeping(pairs)._replace(sign=sign)
-        points = self._points(metric, threads)
-        squared, found = np.empty((len(rows), k)), np.empty((len(rows), k), np.intp)
+        if tree is not None and self._tree_pays(tree, queries.rows, homes, k, mutual):
+            self._solve(self._space.fine, tree, queries, answers, threads)
+            return answers
+        metric = self._space.for_sweeping(len(rows) * len(self._rows))._replace(sign=sign)
+        if mutual:
+            self._solve_mutually(metric, places, answers, threads)
+        else:
+            self._solve(metric, None, queries, answers, threads)
+        return answers
+
+    def _solve(
+        self, metric: Metric, tree: Tree | None, queries: _Queries, answers: Answers, threads: int
+    ) -> None:
+        points, k = self._points(metric, threads), answers.rows.shape[1]
 
         def solve(part: slice) -> None:
-            own = places[part]
-            queries, own_radii = (
-                pack(metric, rows[own], sign, 1),
-                radii if radii is None else radii[own],
-            )
-            lists = shortlists.start(metric, queries, points, k, own_radii)
+            packed = pack(metric, queries.rows[part], metric.sign, 1)
+            radii = None if queries.radii is None else queries.radii[part]
+            lists = shortlists.start(metric, packed, points, k, radii)
             if tree is None:
-                _sweep(lists, homes[part])
+                sweep_all(lists, queries.homes[part])
             else:
-                descend(lists, scratch(), tree, homes[part])
-            shortlists.finish(lists, 0, len(own), own, squared, found)
+                descend(lists, scratch(), tree, queries.homes[part])
+            shortlists.finish(lists, 0, len(packed.rows), queries.places[part], answers)
 
-        parts = _parts(len(rows), threads, 4096 if tree else (1 << 27) // len(self._rows))
-        if mutual and tree is None:
-            lists = shortlists.start(metric, points, points, k, None)
-            _sweep_mutually(lists, threads)
-            map_threads(
-                lambda s: shortlists.finish(lists, s.start, s.stop, places, squared, found),
-                parts,
-                threads,
-            )
-        else:
-            map_threads(solve, parts, threads)
-        return squared, found
+        most = _PART_QUERIES if tree else max(MOST_QUERIES, _PART_PAIRS // len(self._rows))
+        map_threads(solve, _parts(len(queries.rows), threads, most), threads)
+
+    def _solve_mutually(self, metric: Metric, places: Rows, answers: Answers, threads: int) -> None:
+        points = self._points(metric, threads)
+        lists = shortlists.start(metric, points, points, answers.rows.shape[1], None)
+        sweep_mutually(lists, threads)
+        parts = _parts(len(places), threads, _PART_QUERIES)
+        map_threads(
+            lambda s: shortlists.finish(lists, s.start, s.stop, places, answers), parts, threads
+        )
 
     def _tree_for(self, queries: int, threads: int) -> Tree | None:
         # The more columns, the less likely a tree is to prune, so the cheaper it has to be.
@@ -152,55 +168,6 @@ class CompiledIndex:
 
 
 def _parts(queries: int, threads: int, most: int) -> list[slice]:
-    """Cut the queries into whole packets, a few parts for each thread, and none over `most`."""
-    size = min(
-        max(most, MOST_QUERIES), 8192, -(-queries // (4 * threads)) if threads > 1 else queries
-    )
-    return spans(queries, -(-size // LANES) * LANES)
-
-
-def _sweep(lists: Shortlists, homes: Rows) -> None:
-    work, everything = scratch(), (0, len(lists.points.cells))
-    for group in _groups(lists, (0, len(lists.queries.cells))):
-        home = homes[min((group[0] + group[1]) * LANES // 2, len(homes) - 1)]
-        sweep(lists, work, _slots(group), everything, int(home), False)
-
-
-def _sweep_mutually(lists: Shortlists, threads: int) -> None:
-    """Cut the points into parts, and have each part meet each other in a round of its own."""
-    edges = np.linspace(0, len(lists.points.cells), 4 * threads + 1).astype(int).tolist()
-    parts = list(pairwise(edges))
-
-    def within(part: Range) -> None:
-        work, groups = scratch(), _groups(lists, part)
-        for group in groups:
-            sweep(lists, work, _slots(group), group, group[0], False)
-        for group in groups:
-            sweep(lists, work, _slots(group), (group[1], part[1]), group[1], True)
-
-    def between(pair: Range) -> None:
-        work, other = scratch(), parts[pair[1]]
-        for group in _groups(lists, parts[pair[0]]):
-            sweep(lists, work, _slots(group), other, other[0], True)
-
-    map_threads(within, parts, threads)
-    for pairs in _rounds(len(parts)):
-        map_threads(between, pairs, threads)
-
-
-def _rounds(players: int) -> Iterator[list[Range]]:
-    """A round-robin tournament. No player is in two of a round's games, so threads never clash."""
-    last = players - 1
-    for turn in range(last):
-        others = [((turn + gap) % last, (turn - gap) % last) for gap in range(1, players // 2)]
-        yield [(turn, last), *others]
-
-
-def _groups(lists: Shortlists, packets: Range) -> list[Range]:
-    """Cut a range of packets into groups that stay in the cache while the leaves go by."""
-    size = max(1, min(MOST_QUERIES // LANES, _CACHED_FLOATS // lists.queries.cells[0].size))
-    return [(first, min(first + size, packets[1])) for first in range(*packets, size)]
-
-
-def _slots(packets: Range) -> Range:
-    return packets[0] * LANES, packets[1] * LANES
+    """Cut the queries into whole packets, with a few parts for each thread."""
+    share = -(-queries // (4 * threads)) if threads > 1 else queries
+    return spans(queries, -(-min(share, most, _PART_QUERIES) // LANES) * LANES)

@@ -33,6 +33,11 @@ class Shortlists(NamedTuple):
     """The search for a query ends once its k-th distance is under this."""
 
 
+class Answers(NamedTuple):
+    squared: Floats
+    rows: Rows
+
+
 def start(
     metric: Metric, queries: Leaves, points: Leaves, k: int, radii: Floats | None
 ) -> Shortlists:
@@ -108,10 +113,9 @@ def _settle(lists: Shortlists, query: int) -> None:
 
 
 @lean_kernel
-def finish(
-    lists: Shortlists, first: int, stop: int, places: Rows, squared: Floats, found: Rows
-) -> None:
-    """Write each query's answer to its place in `squared` and `found`."""
+def finish(lists: Shortlists, first: int, stop: int, places: Rows, answers: Answers) -> None:
+    """Write each query's answer to its place."""
+    squared, found = answers
     for query in range(first, stop):
         soon = min(query + 3, stop - 1)
         expect(lists.metric, lists.queries.rows[soon])
