@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from steelyard import balance
 from steelyard._table import as_table
 from steelyard.exceptions import InputError
-from steelyard.files import _limits
+from steelyard.files import _batches, _limits
 from steelyard.over_sampling import SMOTE
 from steelyard.strategies import METHODS as ALL_METHODS
 from steelyard.strategies import make_sampler
@@ -147,3 +147,12 @@ def test_a_table_that_changes_between_passes_is_noticed(tmp_path):
     floats(seed=1).write_parquet(path)
     with pytest.raises(Exception, match="different rows when it was read again"):
         result.collect()
+
+
+def test_only_a_plain_scan_of_parquet_is_read_in_slices(tmp_path):
+    floats().write_parquet(tmp_path / "in.parquet", row_group_size=250)
+    scan = pl.scan_parquet(tmp_path / "in.parquet")
+    many = pl.scan_parquet([tmp_path / "in.parquet"] * 101)
+    for frame, is_plain in ((scan, 1), (scan.drop("a"), 1), (scan.filter(y=0), 0), (many, 0)):
+        assert bool(_batches._PLAIN_SCAN.fullmatch(frame.explain())) == is_plain
+        assert_frame_equal(pl.concat(_batches.batches_of(frame, 170)), frame.collect())

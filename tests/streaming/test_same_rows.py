@@ -109,3 +109,8 @@ def test_links_are_found_again_in_rows_that_come_in_a_new_order():
     shuffled = frame.lazy().map_batches(lambda rows: rows.sample(fraction=1, shuffle=True))
     found = resample(shuffled, "y", TomekLinks(), batch_rows=200).collect()
     assert_same_rows(found, balance(frame, "y", TomekLinks()))
+
+
+def test_tall_batches():
+    frame = mixed(rows=22_000).with_columns(y=pl.col("row") % 200 == 0)
+    check(frame, make_sampler("smote", 0.1, random_state=0), 10_500)

@@ -11,6 +11,7 @@ from steelyard._table.base import Table
 from steelyard._table.cells import Cells
 from steelyard._table.kinds import Kind
 from steelyard._table.levels import Levels, levels_of, sorted_levels
+from steelyard.exceptions import InputError
 
 Series = nw.Series[Any]
 
@@ -20,6 +21,8 @@ class FrameTable(Table):
         self._frame = nw.from_native(native, eager_only=True)
         self._columns = list(self._frame.iter_columns())
         super().__init__(native, len(self._frame), self._frame.columns)
+        if self._frame.implementation.is_pyarrow():
+            _refuse_views(native.schema)
 
     def _read_kinds(self) -> list[Kind]:
         return [series_kind(series) for series in self._columns]
@@ -61,6 +64,15 @@ class FrameTable(Table):
         return nw.from_native(native, eager_only=True)
 
 
+def _refuse_views(schema: Any) -> None:
+    for field in schema:
+        if (name := str(field.type)) in ("string_view", "binary_view"):
+            raise InputError(
+                f"Column {field.name!r} is a {name}, from which pyarrow cannot take rows. Cast it "
+                f"to large_{name.removesuffix('_view')}, or pass a polars frame."
+            )
+
+
 def series_kind(series: Series) -> Kind:
     dtype = series.dtype
     if dtype.is_numeric():
@@ -87,7 +99,9 @@ def series_cells(series: Series) -> Cells:
 def native_like(series: Series, values: Array) -> Any:
     """A native column of new values, with the exact type of the series that they came from."""
     if isinstance(dtype := series.dtype, nw.Decimal):
-        values = values.round(dtype.scale)
+        # A decimal holds no NaN, and gaps are copied in later. Noise must not add a digit.
+        largest = 10.0 ** (dtype.precision - dtype.scale) - 10.0**-dtype.scale
+        values = np.nan_to_num(values).clip(-largest, largest).round(dtype.scale)
     elif values.dtype.kind in "mM":
         values = values.view(np.int64).astype(np.int32 if dtype == nw.Date else np.int64)
     native = series.to_native()

@@ -65,10 +65,18 @@ class Grid:
         return _limits.rows_per_batch(len(self.layout.names))
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
-        scan, names = self.cells if self.named is None else self.named, self.cells.collect_schema()
-        for cells in batches_of(scan, rows):
-            cells.columns = names.names()
-            yield self.checked(cells)
+        if self.named is not None:
+            return self.columns(range(len(self.layout.names)), rows)
+        return map(self.checked, batches_of(self.cells, rows))
+
+    def columns(self, places: Sequence[int], rows: int) -> Iterator[pl.DataFrame]:
+        """Batches that have at least these columns. Only a typed format can skip the others."""
+        if self.named is None:
+            yield from self.batches(rows)
+            return
+        for cells in batches_of(self.named.select(pl.nth(places)), rows):
+            cells.columns = list(map(str, places))
+            yield cells
 
     def checked(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Leave out empty rows, repeats of the header and a row of totals."""

@@ -188,7 +188,8 @@ class _Decision:
         if self.tally and (labels := self.tally.survey.plain) and labels[0] == pl.Int64:
             plain[self.tally.place] = labels
         rows, cells, batch_rows = 0, pl.DataFrame(), min(BATCH_ROWS, self.grid.batch_rows)
-        for cells in [self.grid.whole(plain)] if whole else self.grid.batches(batch_rows):
+        needed = sorted({self.target or 0, *self._undecided()})
+        for cells in [self.grid.whole(plain)] if whole else self.grid.columns(needed, batch_rows):
             self._read(cells)
             rows += len(cells)
         if not rows:
@@ -202,10 +203,13 @@ class _Decision:
         return plan, plan.parse(cells, known)
 
     def _read(self, cells: pl.DataFrame) -> None:
-        series = cells.get_columns()
+        series = {int(column.name): column for column in cells}
         if self.tally:
             self.tally.read(series[self.tally.place])
-        map_threads(lambda p: self.surveys[p].read(series[p]), self.surveys, _threads(cells))
+        map_threads(lambda p: self.surveys[p].read(series[p]), self._undecided(), _threads(cells))
+
+    def _undecided(self) -> list[int]:
+        return [place for place, s in self.surveys.items() if s.readings[0].kind != "declared"]
 
     def _conclude(self, rows: int) -> TablePlan:
         verdicts, layout = Verdicts(self.grid, self.surveys), self.grid.layout

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import IO, Any
@@ -21,6 +22,7 @@ from steelyard.files._column import evaluate
 from steelyard.files._dialect import Dialect
 
 _CELLS_AT_ONCE = 2**21
+_ROW_GROUP_CELLS = 1_250_000  # polars holds a dozen or more while it writes.
 
 
 class Sink:
@@ -158,11 +160,14 @@ class ColumnarSink(Sink):
         self._writing: Future[None] | None = None
 
     def write(self, rows: pl.DataFrame) -> None:
+        size = max(1000, _ROW_GROUP_CELLS // rows.width)
         if self._writing is None:
             batches = register_io_source(lambda *_: self._batches(), schema=rows.schema)
-            sink, file = batches.sink_parquet if self._parquet else batches.sink_ipc, self._open()
+            parquet = partial(batches.sink_parquet, row_group_size=size)
+            sink, file = parquet if self._parquet else batches.sink_ipc, self._open()
             self._writing = self._cleanup.enter_context(ThreadPoolExecutor(1)).submit(sink, file)
-        self._hand_over(rows)
+        for part in rows.iter_slices(size):
+            self._hand_over(part)
 
     def finish(self) -> None:
         self._hand_over(None)

@@ -54,6 +54,11 @@ def read_json(text: Text) -> Grid:
         except pl.exceptions.PolarsError:
             _name_bad_line(lines, name)
             raise
+    if len(frame) == 1 and frame.width and all(dtype.is_nested() for dtype in frame.dtypes):
+        raise InputError(
+            f"{name} is one JSON object of lists or records, not an object for each row. "
+            "From pandas, save it with orient='records'."
+        )
     frame = pl.DataFrame([c.cast(pl.Int64) if _is_whole(c) else c for c in frame])
     grid = _grid(text.source, frame.lazy().cast({pl.Null: pl.String}))
     top = grid.cells.head(SAMPLE_ROWS).collect()

@@ -103,7 +103,8 @@ def _hold_out(engine: Local, plan: TablePlan, path: Path, share: float, seed: in
 def _check_split(census: Census, held: Array, share: float) -> None:
     counts = census.counts
     allowed = min(share, 1 - share) / 2 + 5 * np.sqrt(share * (1 - share) / counts)
-    for code in np.flatnonzero((held == counts) | (abs(held / counts - share) > allowed)):
+    lumpy = (held == counts) | (abs(held / counts - share) > allowed)
+    for code in np.flatnonzero(lumpy).tolist():
         raise InputError(
             f"--holdout would set aside {percent(held[code] / counts[code])} of class "
             f"{census.name(code)!r}: it has too few different rows, and copies stay together. "

@@ -13,6 +13,7 @@ from steelyard._progress import reporting
 from steelyard._table.columns import split_column
 from steelyard.exceptions import InputError
 from steelyard.files import _limits
+from steelyard.files._batches import batches_of
 from steelyard.strategies import resample_frame
 from steelyard.streaming._batch import Batch, Reading, changed_while_read
 from steelyard.streaming._changes import plan_changes, streamable
@@ -92,7 +93,7 @@ def lazy_engine(frame: pl.LazyFrame, target: str | int, batch_rows: int | None =
     def batches(purpose: str) -> Iterator[Batch]:
         done, total = 0, int(reading.census.counts.sum())
         with reporting(True, purpose, "rows") as advance:
-            for cells in frame.collect_batches(chunk_size=size):
+            for cells in batches_of(frame, size):
                 yield Batch(cells, np.arange(done, done := done + len(cells)), reading)
                 advance(done, total)
         if done != total:

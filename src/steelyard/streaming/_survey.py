@@ -19,6 +19,7 @@ from steelyard.streaming._batch import Batch, changed_while_read, joined
 from steelyard.streaming._engine import Engine, Local
 
 _SKETCH = 1 << 14
+_TALL = 10_000
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,12 @@ def survey(engine: Engine, codes: Sequence[int] = ()) -> tuple[View, Engine]:
 
     def read(batch: Batch, so_far: _Summary | None) -> _Summary:
         table = as_table(batch.features).with_kinds(batch.reading.kinds)
-        _refuse_infinity(batch.features)
+        _refuse_infinity(table)
+        blank = batch.features.clear(1) if so_far is None else so_far.view.blank
         columns = range(table.shape[1]) if so_far is None else so_far.sketches
         sketches = {c: sketch for c in columns if (sketch := _sketch(table, c)) is not None}
         held = [batch.where(np.isin(batch.codes, wanted))] if wanted else []
-        return _Summary(View(batch.features.clear(1), table.kinds, table.moments), sketches, held)
+        return _Summary(View(blank, table.kinds, _moments(table)), sketches, held)
 
     if (summary := engine.fold(read, _Summary.merge, "Measuring the columns")) is None:
         raise changed_while_read()
@@ -123,6 +125,14 @@ def _with_identifiers(view: View, sketches: dict[int, _Sketch]) -> View:
     if len(found) == len(view.kinds):
         return view
     return view.with_kinds([Kind.IDENTIFIER if c in found else k for c, k in enumerate(view.kinds)])
+
+
+def _moments(table: Table) -> Moments:
+    """A tall batch is five times as quick a column at a time, which transposes nothing."""
+    if len(table) < _TALL or not table.numeric:
+        return table.moments
+    columns = (Moments.of(table.floats(column)[:, None]) for column in table.numeric)
+    return Moments(*map(np.concatenate, zip(*columns, strict=True)))
 
 
 def _sketch(table: Table, column: int) -> _Sketch | None:
@@ -148,10 +158,11 @@ def _sketch(table: Table, column: int) -> _Sketch | None:
     return sketch if may_repeat or not sketch.repeats else None
 
 
-def _refuse_infinity(features: pl.DataFrame) -> None:
-    for column in features:
-        if column.dtype.is_float() and column.is_infinite().any():
+def _refuse_infinity(table: Table) -> None:
+    """Unlike `Table.refuse_infinity`, this gives no position: a batch's own would mislead."""
+    for column, name in enumerate(table.names):
+        if table.kinds[column] is Kind.NUMBER and np.isinf(table.cells(column).values).any():
             raise InputError(
-                f"Column {column.name!r} holds infinity. Replace it with a finite number, or with "
+                f"Column {name!r} holds infinity. Replace it with a finite number, or with "
                 "NaN for a missing value."
             )
