@@ -4,10 +4,9 @@ Each strategy is a learner fitted to its own block of columns. The blocks are al
 true gains are known: zero, unless one block is given more signal. Only the fitting is done here,
 to make thousands of runs affordable. Folds, thresholds, intervals and verdicts are `compare`'s.
 
-Usage: python -m benchmarks.compare_verdicts [RUNS]
+Usage: python -m benchmarks.compare_verdicts
 """
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -105,15 +104,16 @@ def separation_for(separation, gain):
     return optimize.brentq(lambda d: area(d) - wanted, 0, 5, xtol=1e-4) if gain else separation
 
 
-def main(runs):
-    print("| Truth | Rare rows | False winner | True winner |\n|---|---|---|---|")
+def main():
+    print("| Truth | Rare rows | Runs | False winner | True winner |\n|---|---|---|---|---|")
     for world in WORLDS:
+        runs = 150 if world.gain else 400
         named = [each.best for each in verdicts(world, runs) if each.code == "winner"]
         right = named.count("1") if world.gain else 0
         found = f"{right / runs:.1%}" if world.gain else ""
         wrong = (len(named) - right) / runs
-        print(f"| {world.name} | {world.rare:,} | {wrong:.1%} | {found} |", flush=True)
+        print(f"| {world.name} | {world.rare:,} | {runs} | {wrong:.1%} | {found} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    main()
