@@ -101,8 +101,8 @@ def test_metadata_routing():
         np.testing.assert_array_equal(seen["X_val"], pipeline[0].transform(X[:5]))
         asking = clone(make_pipeline(halve.set_fit_resample_request(step=True)))
         assert len(asking.fit_resample(X, y, step=2)[1]) == 75
-        model = LogisticRegression().set_fit_request(sample_weight=True)
-        params = {"groups": np.arange(150) % 7, "sample_weight": y + 1}
+        model = LogisticRegression().set_fit_request(sample_weight="amount")
+        params = {"groups": np.arange(150) % 7, "amount": y + 1}
         pipeline = make_pipeline(smote(), model.set_score_request(sample_weight=True))
         assert cross_val_score(pipeline, X, y, cv=GroupKFold(3), params=params).min() > 0
 
@@ -130,3 +130,9 @@ def test_bad_steps_and_parameters():
         make_pipeline(LogisticRegression(), Recorder()).fit(X, y)
     with pytest.raises(InputError, match="as in recorder__sample_weight"):
         make_pipeline(smote(), Recorder()).fit(X, y, sample_weight=y)
+
+
+def test_weights_follow_through_one_sampler_used_twice():
+    tomek, rows = TomekLinks(), range(len(y))
+    seen = make_pipeline(tomek, tomek, Recorder()).fit(X, y, recorder__sample_weight=rows)[-1].seen_
+    np.testing.assert_array_equal(X[seen["weights"]], seen["X"])
