@@ -18,7 +18,7 @@ from steelyard._arrays import Floats, Rows
 from steelyard._threads import map_threads, spans, thread_count
 from steelyard.neighbors._compiled import shortlists
 from steelyard.neighbors._compiled.leaves import Leaves, pack
-from steelyard.neighbors._compiled.metric import Metric, metric_of, on_grid
+from steelyard.neighbors._compiled.metric import Metric, metric_of, on_grid, sampled_distances
 from steelyard.neighbors._compiled.shortlists import Answers
 from steelyard.neighbors._compiled.sweeps import sweep_all, sweep_mutually
 from steelyard.neighbors._compiled.tile import LANES, QUERIES
@@ -32,6 +32,7 @@ _QUERIES_PER_TREE = 400
 """Building a tree takes about as long as sweeping for this many queries."""
 _PAIRS_PER_GRID = 200
 """Fitting a grid takes about as long as it saves on this many pairs for each point."""
+_DIFFUSE = 0.02
 _PROBES = 6
 _PART_QUERIES, _PART_PAIRS = 4096, 1 << 27
 """Parts this small need little memory, and soon notice an interrupt."""
@@ -47,8 +48,23 @@ class CompiledSpace:
         self._pairs = 0
 
     @cached_property
+    def _sampled(self) -> Floats:
+        return sampled_distances(self.space)
+
+    @cached_property
     def _coarse(self) -> Metric:
-        return on_grid(self.fine, self.space, self.n_jobs)
+        return on_grid(self.fine, self.space, self._sampled, self.n_jobs)
+
+    def deserves_a_tree(self, queries: int, points: int) -> bool:
+        """The less likely a tree is to prune, the cheaper it has to be beside the sweep."""
+        trees = queries / _QUERIES_PER_TREE
+        if points <= 8 * LANES or trees < min(1 + (self.width / 10) ** 2, 32):
+            return False
+        if trees > 64 or self.width < 10 or len(self._sampled) < 1000:
+            return True
+        # The sample's closest pair foretells how near a nearest neighbour is, beside any row.
+        closeness = self._sampled[0] / np.median(self._sampled)
+        return bool(closeness ** (np.log(points) / np.log(1000)) < _DIFFUSE)
 
     def for_sweeping(self, pairs: int) -> Metric:
         self._pairs += pairs
@@ -123,9 +139,7 @@ class CompiledIndex:
         )
 
     def _tree_for(self, queries: int, threads: int) -> Tree | None:
-        # The more columns, the less likely a tree is to prune, so the cheaper it has to be.
-        worth_trying = queries > _QUERIES_PER_TREE * min(1 + (self._space.width / 10) ** 2, 32)
-        if self._tree is None and worth_trying and len(self._rows) > 8 * LANES:
+        if self._tree is None and self._space.deserves_a_tree(queries, len(self._rows)):
             self._tree, points = build_tree(self._space.fine, self._rows, threads)
             self._order, self._packed = points.rows, {(1, 0.0): points}
         return self._tree

@@ -49,19 +49,25 @@ def metric_of(space: Space) -> Metric:
     return Metric(numbers, codes, space.weights, space.penalty, space.group, centre, error)
 
 
-def on_grid(metric: Metric, space: Space, n_jobs: int | None) -> Metric:
+def sampled_distances(space: Space) -> Floats:
+    """The squared distances, other than zero, among a few rows, in ascending order."""
+    rows = _sample(space)
+    first, second = np.triu_indices(len(rows), 1)
+    squared = np.sort(space.squared(rows[first], rows[second]))
+    return squared[squared > 0]
+
+
+def on_grid(metric: Metric, space: Space, sampled: Floats, n_jobs: int | None) -> Metric:
     """The metric on a grid, unless that is no quicker or would blur near points together."""
     height, width = metric.numbers.shape
-    if not MULTIPLIES_PAIRS or width < _GRID_COLUMNS:
+    if not MULTIPLIES_PAIRS or width < _GRID_COLUMNS or not len(sampled):
         return metric
     parts = row_spans((height, width), THREADED_CELLS)
     radius = max(map_threads(lambda s: _largest_norm(metric, s.start, s.stop), parts, n_jobs))
     rows, step = _sample(space), radius / _GRID_RADIUS
     points = (metric.numbers[rows] - metric.centre) * metric.weights * _TO_LEAF
     norm, moved = np.sqrt((points**2).sum(axis=1).mean()), step * np.sqrt(width / 12)
-    first, second = np.triu_indices(len(rows), 1)
-    apart = space.squared(rows[first], rows[second]) * TO_TILE
-    if step < 1 or not 0 < 4 * norm * moved < _TOLERABLE_DOUBT * min(apart[apart > 0], default=0):
+    if step < 1 or not 0 < 4 * norm * moved < _TOLERABLE_DOUBT * sampled[0] * TO_TILE:
         return metric
     return metric._replace(step=step, coarseness=min(1.0, float(moved / norm)))
 
