@@ -162,3 +162,11 @@ def test_the_sheet_is_chosen_or_asked_for(tmp_path):
     with pytest.warns(SteelyardWarning, match="'New'"):
         assert read_table(path, "outcome").columns[-1] == "outcome"
     assert_frame_equal(read_table(path, sheet="old"), FRAME)
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime])
+def test_a_year_that_a_sheet_lacks_is_written_as_text(tmp_path, dtype):
+    days = pl.Series([19_000, 3_000_000]).cast(pl.Date).cast(dtype)
+    pl.DataFrame({"day": days, "n": [1, 2]}).write_parquet(tmp_path / "in.parquet")
+    open_table(tmp_path / "in.parquet").write(tmp_path / "out.xlsx")
+    assert read_table(tmp_path / "out.xlsx", text="day")["day"][1].startswith("+10183-09-21")

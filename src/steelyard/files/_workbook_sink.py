@@ -90,8 +90,10 @@ class WorkbookSink(Sink):
 
 def _for_sheet(values: pl.Series) -> pl.Series:
     dtype = values.dtype
-    if dtype == pl.Datetime:
-        return values.dt.replace_time_zone(None)
+    if dtype in (pl.Date, pl.Datetime):
+        values = values if dtype == pl.Date else values.dt.replace_time_zone(None)
+        fits = values.dt.year().is_between(datetime.MINYEAR, datetime.MAXYEAR).all()
+        return values if fits else as_text(values)
     if dtype.is_float() or dtype.is_decimal():
         return values.cast(pl.String).cast(pl.Float64).fill_nan(None)
-    return values if dtype.is_integer() or dtype in (pl.Boolean, pl.Date) else as_text(values)
+    return values if dtype.is_integer() or dtype == pl.Boolean else as_text(values)

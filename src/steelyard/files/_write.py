@@ -19,6 +19,7 @@ from steelyard.files._workbook_sink import WorkbookSink
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 _TEXT = {*_SEPARATORS, ".txt", ".data", ".dat", ".jsonl", ".ndjson", ".arff"}
 _BINARY = {".parquet", ".pq", ".arrow", ".feather", ".ipc", ".xlsx"}
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def check_table_output(path: StrPath) -> None:
@@ -83,11 +84,11 @@ class TableWriter:
         try:
             if error is None:
                 self._sink.finish()
-        except pl.exceptions.PolarsError as failure:
+        except _FAILURES as failure:
             error = failure
         finally:
             self._sink.close()
-        if isinstance(error, pl.exceptions.PolarsError):
+        if isinstance(error, _FAILURES):
             if found := re.search(r"([\w ]+) \(os error (\d+)\)", str(error)):
                 raise OSError(int(found[2]), found[1].strip()) from error
             raise InputError(f"The table cannot be written as {self._suffix}: {error}") from error
