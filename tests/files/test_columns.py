@@ -48,6 +48,11 @@ def same(found, expected):
         (["1.1%", "50 %", "0"], [0.011, 0.5, 0.0]),
         (["$1,200.50", "-$3", "$-4", "($5)"], [1200.5, -3.0, -4.0, -5.0]),
         (["12,50 €", "-3 €"], [12.5, -3.0]),
+        (["$1.50", "$ -  ", "$(2.00)"], [1.5, 0.0, -2.0]),
+        (["1,50 €", "-   €"], [1.5, 0.0]),
+        (["12 k", "900"], ["12 k", "900"]),
+        (["12.50 DR", "3.25"], ["12.50 DR", "3.25"]),
+        (["3 kg", "0"], [3, 0]),
         (["EUR 12", "EUR 3"], [12, 3]),
         (["36 months", "60 months"], [36, 60]),
         (["\N{MINUS SIGN}1.5", "2.5-", "(3)"], [-1.5, -2.5, -3.0]),
@@ -93,9 +98,21 @@ def test_times(column, cells, zone):
     assert column(cells) == [moment, moment, datetime(2024, 1, 31, tzinfo=zone)]
 
 
+def test_credits_and_debits_are_not_read_alike(column):
+    cells = [f"{n}.50 {'CR' if n % 2 else 'DR'}" for n in range(20)]
+    with pytest.warns(SteelyardWarning, match="different units .'CR' and 'DR'"):
+        assert column(cells) == cells
+
+
 def test_a_short_year_is_read_aloud(column):
     with pytest.warns(SteelyardWarning, match="'31-Jan-24' is read as 2024-01-31"):
         assert column(["31-Jan-24"]) == [date(2024, 1, 31)]
+
+
+def test_days_in_a_row_show_that_the_year_comes_first(column):
+    with pytest.warns(SteelyardWarning, match="'24-01-01' is read as 2024-01-01"):
+        dates = column([f"24-01-{day:02}" for day in range(1, 20)])
+    assert dates == [date(2024, 1, day) for day in range(1, 20)]
 
 
 def test_day_and_month_are_never_guessed(column):

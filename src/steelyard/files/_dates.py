@@ -75,7 +75,18 @@ def date_styles(cells: Collection[str], day_first: bool | None = None) -> list[D
     if any("{1}" in format for format in formats):
         orders = [True, False] if day_first is None else [day_first]
     styles = [DateStyle(tuple(_ordered(f, order) for f in formats), order) for order in orders]
+    if day_first is None and _leads_with_year(cells):
+        mark = next(iter(cells))[2]
+        styles = [DateStyle(tuple(f"%y{mark}%m{mark}%d" + f.partition("%y")[2] for f in formats))]
     return [style for style in styles if not style.read(cells).has_nulls()]
+
+
+def _leads_with_year(cells: Collection[str]) -> bool:
+    """24-01-05, 24-01-06 and so on are days in a row, not one day of many years."""
+    if not all(re.match(r"\d\d[-/.]\d\d[-/.]\d\d\b", cell) for cell in cells):
+        return False
+    firsts, lasts = {int(cell[:2]) for cell in cells}, {int(cell[6:8]) for cell in cells}
+    return min(firsts) > 12 and max(lasts) <= 31 and len(lasts) > max(9, len(firsts))
 
 
 def is_date(cell: str) -> bool:

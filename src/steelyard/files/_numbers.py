@@ -18,6 +18,7 @@ _UNIT_BEFORE = re.compile(rf"[-+(]?\s*((?:{_CURRENCY}|%)\s?)")
 _UNIT_AFTER = re.compile(
     rf"[0-9)-](\s?(?:{_CURRENCY}|%|°[CF]?|[kmμ]?g|[kcm]m|ml|ms|lbs?)|\s[^\W\d][\w/.]{{0,7}})\)?$"
 )
+_ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY}\s*-|-\s*{_CURRENCY}")
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 _APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 _TO_HYPHEN = str.maketrans(dict.fromkeys(_MINUS, "-"))
@@ -57,7 +58,9 @@ class NumberStyle:
             size = pl.when(cell.str.contains("%", literal=True)).then(moved).otherwise(size)
         negative = cell.str.contains("^[^0-9]*[-(]|-[^0-9]*$")
         signed = pl.when(negative).then(-size).otherwise(size)
-        return pl.when(cell.str.contains(f"^{_pattern(self).pattern}$")).then(signed)
+        return pl.when(cell.str.contains(f"^(?:{_pattern(self).pattern})$")).then(
+            signed.fill_null(0.0)
+        )
 
     def spell(self, number: pl.Expr) -> pl.Expr:
         if self.percent:
@@ -85,6 +88,8 @@ def number_styles(cells: Collection[str], decimal: str | None = None) -> list[Nu
 def is_number(cell: str) -> bool:
     if PLAIN.fullmatch(cell):
         return True
+    if _ACCOUNTING_ZERO.fullmatch(cell):
+        return True
     if len(cell) > 40 or not any(map(str.isdigit, cell)):
         return False
     point = _style_of([cell])
@@ -99,9 +104,16 @@ def has_marks(cells: Collection[str]) -> bool:
     return any("." in cell or "," in cell for cell in cells)
 
 
+def units_of(cells: Collection[str]) -> set[str]:
+    """The units and currencies of these numbers. A bare number's is empty."""
+    styles = (_style_of([cell]) for cell in cells)
+    return {(style.before + style.after).strip() for style in styles}
+
+
 def _style_of(cells: Collection[str]) -> NumberStyle:
     normal = list(map(_normal, cells))
-    before = next((found[1] for found in map(_UNIT_BEFORE.match, normal) if found), "")
+    amounts = (cell for cell in normal if cell[:1] != "-" or not _ACCOUNTING_ZERO.fullmatch(cell))
+    before = next((found[1] for found in map(_UNIT_BEFORE.match, amounts) if found), "")
     after = next((found[1] for found in map(_UNIT_AFTER.search, normal) if found), "")
     return NumberStyle(".", before, after, plain=False)
 
@@ -127,5 +139,10 @@ def _magnitude(decimal: str) -> str:
 def _pattern(style: NumberStyle) -> re.Pattern[str]:
     """A pattern that Python and polars read alike."""
     before, after = (re.escape(unit.strip()) for unit in (style.before, style.after))
-    number = _magnitude(style.decimal)
-    return re.compile(rf"[-+(]? ?(?:{before} *[-+(]?)?{number}[-)]?(?: ?{after})?\)?")
+    # 12 k or 12 DR among bare numbers means something else than 12. A zero needs no unit.
+    is_word = style.after.strip().isalpha() and not re.fullmatch(_CURRENCY, style.after.strip())
+    unit = f"(?: ?{after}){'' if is_word else '?'}"
+    forms = [rf"[-+(]? ?(?:{before} *[-+(]?)?{_magnitude(style.decimal)}[-)]?{unit}\)?", "0"]
+    if before or after:  # A spreadsheet's accounting format shows zero as a dash.
+        forms.append(f"{before} *-" if before else f"- *{after}")
+    return re.compile("|".join(forms))

@@ -12,7 +12,7 @@ from steelyard.exceptions import InputError
 from steelyard.files._column import Column, tidy
 from steelyard.files._dates import is_date
 from steelyard.files._grid import Grid
-from steelyard.files._numbers import has_marks, is_number
+from steelyard.files._numbers import has_marks, is_number, units_of
 from steelyard.files._survey import Survey
 
 _FEW_STRAYS = 3
@@ -107,6 +107,7 @@ class Verdicts:
                 f"{survey.expected}s. Correct the cell, or pass --missing {strays[0]!r}."
             )
         if not strays or (len(values) < 3 * len(strays) and not _is_mixed(survey)) or not values:
+            self._note_units(survey)
             return
         kind = survey.readings_of(values)[0].kind
         others = "dates" if kind == "date" else "numbers"
@@ -122,6 +123,17 @@ class Verdicts:
         if len(values) >= _ENOUGH_VALUES and not re.fullmatch(r"\+?\d+", strays[0]):
             self.notices.append(
                 f"{found}, so it is read as text. For a missing value, pass --missing."
+            )
+
+    def _note_units(self, survey: Survey) -> None:
+        cells = list(survey.evidence)[:100]
+        if len(cells) < _ENOUGH_VALUES or not all(map(is_number, cells)):
+            return
+        if len(units := units_of(cells)) > 1:
+            self.notices.append(
+                f"Column {survey.name!r} has numbers in different units "
+                f"({listed(repr(unit) if unit else 'none' for unit in sorted(units))}), "
+                "so it is read as text."
             )
 
     def _note_cases(self, survey: Survey) -> None:
