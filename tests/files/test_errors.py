@@ -39,6 +39,7 @@ GOOD = "age,churn,city\n" + "1,no,Bern\n2,yes,Rome\n" * 600
         (bytes(5000), "binary"),
         (b"%PDF-1.7\nage,churn\n", "binary"),
         ('{"age": 1, "churn": 0}\n{"age": 2, "chu', "Line 2 .* truncated"),
+        ('{"age": {"0": 1}, "churn": {"0": 1}}', "orient='records'"),
         ("@relation r\n@attribute churn real\n", "truncated"),
         ("@relation r\n@attribute a real\n@attribute churn real\n@data\n1,0\n2\n", "line 6"),
     ],

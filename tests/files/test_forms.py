@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from steelyard import read_table
-from steelyard.exceptions import SteelyardWarning
+from steelyard.exceptions import InputError, SteelyardWarning
 from steelyard.files import open_table, plan_table
 
 pytestmark = pytest.mark.usefixtures("route")
@@ -46,6 +46,8 @@ FORMS = {
     "comma and space": TEXT.replace(",", ", "),
     "padded": TEXT.replace(",", "  ,  ").replace("\n", " \n"),
     "runs of spaces": TEXT.replace(",", "   ").replace("\n", "\n "),
+    "spaces and a tab": TEXT.replace(",", "   ").replace("   no", "\tno").replace("   y", "\ty"),
+    "runs of tabs": TEXT.replace(",", "\t").replace("ln\t", "ln\t\t"),
     "all quoted": CLEAN.write_csv(quote_style="always"),
     "quoted after a space": CLEAN.write_csv(quote_style="always").replace(",", ", "),
     "single quotes": CLEAN.write_csv(quote_style="always", quote_char="'"),
@@ -67,6 +69,7 @@ ABOVE = {
     "group names": "who,,what,\n" + TEXT,
     "generic names": "X1,X2,X3,Y\n" + TEXT,
     "rule": HEADER + "---,---,---,---\n" + BODY,
+    "short rule": HEADER + "----,--,------,-\n" + BODY,
     "units": HEADER + ",years,EUR,\n" + BODY,
 }
 
@@ -135,6 +138,7 @@ def test_a_path_is_not_a_pattern(save):
         ("price,size,class\n" + "low,small,bad\nhigh,big,good\n" * 6, ["price", "size", "class"]),
         ("0,1,2,y\n" + "0.5,0.1,0.2,a\n0.3,0.2,0.9,b\n" * 4, ["0", "1", "2", "y"]),
         ("id,2019,2020,y\n" + "1,5,6,0\n2,7,8,1\n" * 4, ["id", "2019", "2020", "y"]),
+        ("0,1,2,3\n" + "0,1,2,0\n4,1,3,1\n" * 4, ["0", "1", "2", "3"]),
         ("age,sick\n" + "1,sick\n2,well\n" * 4, ["age", "sick"]),
         ("2019,2020,y\n" + "0.5,0.1,a\n0.3,0.2,b\n" * 4, ["2019", "2020", "y"]),
         ("2024-01-31,y\n" + "0.5,a\n0.3,b\n" * 4, ["2024-01-31", "y"]),
@@ -218,3 +222,72 @@ def test_published_files(shared_data):
             table = open_table(shared_data / "raw" / entry["file"], target)
         counts = {f"{label}={rows}" for label, rows in table.y.value_counts().rows()}
         assert (len(table.frame), counts) == (entry["rows"], set(entry["class_counts"].split("; ")))
+
+
+BELOW = {
+    "source": "\nSource: World Bank\n",
+    "source with commas": "Source: Smith, Jones, Lee, Wu, 2020\n",
+    "psql": "(24 rows)\n",
+    "sql server": "\n(24 rows affected)\n\nCompletion time: 2024-01-01T10:00:00\n",
+    "spreadsheet": ",,,\nFigures are provisional,,,\n" + ",,,\n" * 100,
+    "totals and a note": "Total,1032,282,\n\n* provisional",
+}
+
+
+@pytest.mark.parametrize("target", ["label", "city", None])
+@pytest.mark.parametrize("form", BELOW)
+def test_notes_below_the_table_are_skipped_with_a_notice(save, form, target):
+    with pytest.warns(SteelyardWarning, match="below the table|totals"):
+        frame = read_table(save(TEXT + BODY * 50 + BELOW[form]), target)
+    assert_frame_equal(frame, pl.concat([CLEAN] * 51))
+
+
+def test_a_note_below_a_sheet_is_skipped(tmp_path):
+    from xlsxwriter import Workbook
+
+    with Workbook(tmp_path / "table.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([CLEAN.columns, *CLEAN.rows(), [], ["Source: ONS"]]):
+            sheet.write_row(number, 0, row)
+    with pytest.warns(SteelyardWarning, match="below the table"):
+        assert_frame_equal(read_table(tmp_path / "table.xlsx", "label"), CLEAN)
+
+
+@pytest.mark.parametrize("end", ["New York", "\nZür", "\nBern,3\n", "Source: x\n" + BODY])
+def test_a_cut_row_or_a_note_among_the_rows_is_no_footer(save, end):
+    with pytest.raises(InputError, match="Ragged"):
+        read_table(save(TEXT + end), "label")
+
+
+@pytest.mark.parametrize("row", ["Total Energies,3,1.5,no\n", '"a\n\nNote: b",3,1.5,no\n'])
+def test_a_real_last_row_stays(save, row):
+    assert len(read_table(save(TEXT + row), "label")) == len(CLEAN) + 1
+
+
+def test_a_table_boxed_by_a_sql_shell(save):
+    border = "+--------+-----+--------+-------+\n"
+    header, *lines = (f"| {line.replace(',', ' | ')} |\n" for line in TEXT.splitlines())
+    text = border + header + border + "".join(lines) + border
+    assert_frame_equal(read_table(save(text, "table.txt"), "label"), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("full name\ty\n" + "Ann Lee\t0\nBo Wu\t1\n" * 5, ["Ann Lee", "Bo Wu"]),
+        ("net pay\ty\n" + "1 200\t0\n3 400\t1\n" * 5, [1200, 3400]),
+        ("1, 2, 3\t0\n4, 5, 6\t1\n" * 5, ["1, 2, 3", "4, 5, 6"]),
+    ],
+)
+def test_spaces_and_commas_between_tabs_may_be_part_of_a_cell(save, text, cells):
+    assert read_table(save(text, "table.tsv")).to_series().to_list() == cells * 5
+
+
+def test_r_names_its_rows_with_words_too(save):
+    text = '"mpg" "am"\n' + "".join(f'"Mazda {n}" {n}.5 {n % 2}\n' for n in range(12))
+    with pytest.warns(SteelyardWarning, match="row names"):
+        assert read_table(save(text, "cars.txt")).columns == ["row", "mpg", "am"]
+
+
+def test_numpy_starts_its_header_with_a_hash(save):
+    assert read_table(save("# a b y\n" + "1.5 2.5 0\n" * 5, "table.txt"), "y").shape == (5, 3)

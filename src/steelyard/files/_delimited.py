@@ -7,9 +7,11 @@ already goes straight to polars instead: see `_direct`.
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import islice
 from typing import IO, NamedTuple
 
 import polars as pl
@@ -18,6 +20,7 @@ from steelyard._wording import count
 from steelyard.exceptions import InputError
 from steelyard.files import _limits
 from steelyard.files._dialect import Dialect, quoted_cells, sniff
+from steelyard.files._footer import TAIL_ROWS, set_footer_aside
 from steelyard.files._grid import SAMPLE_ROWS, Grid, columns_of, positional
 from steelyard.files._layout import Layout, Row, find_layout, is_blank
 from steelyard.files._options import ReadOptions
@@ -27,7 +30,8 @@ from steelyard.files._text import Text
 _SAMPLE_CHARACTERS = 2**20
 _FEWEST_SAMPLE_ROWS = 10
 _IN_MEMORY = 2**25
-_FENCE = re.compile(r"\s*(```\w*|\x1a)\s*")  # pasted from a chat, or ended as DOS did
+# Code pasted from a chat, a table's border in a SQL shell, or the end of a file in DOS.
+_FENCE = re.compile(r"\s*(```\w*|\+-[-+]*-\+|\x1a)\s*")
 
 
 class Record(NamedTuple):
@@ -44,14 +48,14 @@ class Top(NamedTuple):
     layout: Layout
     records: list[Record]
 
-    def grid(self, cells: pl.LazyFrame, last: Record, kind: type[Grid] = Grid) -> Grid:
+    def grid(self, cells: pl.LazyFrame, tail: Sequence[Record], kind: type[Grid] = Grid) -> Grid:
         rows = [record.cells for record in self.records]
-        self.layout.set_total_aside(last.cells, rows)
+        set_footer_aside(self.layout, rows, [record.cells for record in tail])
         sample = columns_of(self.layout.data(rows), len(self.layout.names))
         grid = kind(self.text.source, self.layout, cells, sample, self.dialect)
         grid.notices = self.text.notices
-        if last.cells and not last.typed.endswith(("\r", "\n")):
-            grid.unfinished_cell = last.cells[-1]
+        if tail and tail[-1].cells and not tail[-1].typed.endswith(("\r", "\n")):
+            grid.unfinished_cell = tail[-1].cells[-1]
         return grid
 
 
@@ -74,20 +78,29 @@ def read_top(text: Text, known: Collection[str], options: ReadOptions) -> Top:
 
 def read_carefully(top: Top) -> Grid:
     source, width = top.text.source, len(top.layout.names)
-    last = top.records[top.layout.above]
+    tail: deque[Record] = deque(maxlen=TAIL_ROWS)
+    ragged: list[Record] = []  # They may yet turn out to be notes below the table.
 
     def rows() -> Iterator[Row]:
-        nonlocal last
-        for number, record in enumerate(parse_records(top.text.lines(), top.dialect, source.name)):
-            if number >= top.layout.above:
-                cells = record.cells
-                yield cells if len(cells) == width else _fit(record, top)
-                if any(cells) and not record.typed.isspace():
-                    last = record
+        records = parse_records(top.text.lines(), top.dialect, source.name)
+        for record in islice(records, top.layout.above, None):
+            cells = record.cells
+            if any(cells) or (tail and any(tail[-1].cells)):
+                tail.append(record)
+            if len(cells) != width:
+                if _is_ragged(cells, top.layout):
+                    ragged.append(record)
+                cells = [*cells, *[""] * width][:width]
+            if ragged and ragged[0] not in tail:
+                raise _ragged(ragged[0], top)
+            yield cells
 
     with _cell_limit():
-        cells = scan_rows(rows(), width, source)
-    return top.grid(cells, last)
+        grid = top.grid(scan_rows(rows(), width, source), tail)
+    for record in ragged:
+        if record.cells not in top.layout.filler:
+            raise _ragged(record, top)
+    return grid
 
 
 def scan_rows(rows: Iterable[Row], width: int, source: Source) -> pl.LazyFrame:
@@ -109,7 +122,7 @@ def parse_records(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator
     def feed() -> Iterator[str]:
         for line in lines:
             typed.append(line)
-            if len(typed) == 1 and len(line) < 20 and _FENCE.fullmatch(line):
+            if len(typed) == 1 and (len(line) < 20 or line[0] == "+") and _FENCE.fullmatch(line):
                 yield ""
             else:
                 yield line.replace("\t", " ").strip() + "\n" if spaces else line
@@ -160,20 +173,22 @@ def _unclosed(name: str, line: int) -> InputError:
     )
 
 
-def _fit(record: Record, top: Top) -> Row:
-    """Pad or cut a row that differs from the others only by empty cells that have no name."""
-    cells, layout = record.cells, top.layout
+def _is_ragged(cells: Row, layout: Layout) -> bool:
+    """Whether a row differs from the others by more than empty cells that have no name."""
     width = len(layout.names)
     spare_end = all(place in layout.spare for place in range(len(cells), width))
-    if is_blank(cells) or (spare_end and is_blank(cells[width:])):
-        return [*cells, *[""] * width][:width]
+    return not (is_blank(cells) or (spare_end and is_blank(cells[width:])))
+
+
+def _ragged(record: Record, top: Top) -> InputError:
+    cells, width = record.cells, len(top.layout.names)
     if len(cells) > width:
         fix = f"Put quotes around a cell that holds {top.dialect.separator!r}"
     elif record.typed.endswith(("\r", "\n")):
         fix = "Complete or remove that line"
     else:
         fix = "The file may be truncated: complete or remove that line"
-    raise InputError(
+    return InputError(
         f"Ragged row at line {record.line} of {top.text.source.name}: it has "
         f"{count(len(cells), 'cell')}, and the table has {count(width, 'column')}. {fix}; or pass "
         f"--separator or --skip-rows if those were misjudged. It begins {record.typed[:50]!r}."

@@ -10,6 +10,8 @@ from steelyard.files._text import Text
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]')
+# A run of spaces, or two numbers side by side that are not the thousands of one.
+_SEVERAL_CELLS = re.compile(r"\S  +\S|(?<!\S)-?\d[\d.]* (?!\d{3}\b)-?\d[\d.]*(?!\S)")
 _SNIFFED_LINES = 60
 _SNIFFED_CHARACTERS = 20_000
 
@@ -35,6 +37,7 @@ def sniff(text: Text, options: ReadOptions) -> Dialect:
     sample = _sample(text.head, options.skip_rows or 0)
     declared = _DECLARED.match(text.head)
     stated = options.separator or (declared[1] if declared else None)
+    stated = stated or (" " if _mixes_tabs_and_spaces(sample) else None)
     found = Detector().detect(sample, delimiters=[stated] if stated else _candidates(text, sample))
     if found is None and not stated:
         raise InputError(
@@ -61,10 +64,26 @@ def quoted_cells(record: str, dialect: Dialect) -> list[bool]:
 
 
 def _candidates(text: Text, sample: str) -> list[str]:
-    """Prose has more spaces than a row has commas, so a file's name may rule spaces out."""
-    everywhere = any(all(mark in line for line in sample.splitlines()) for mark in _SEPARATORS)
+    """Prose has more spaces than a row has commas or tabs, so a file's name may rule some out."""
+    everywhere = [mark for mark in _SEPARATORS if all(mark in line for line in sample.splitlines())]
+    if "\t" in everywhere and text.source.suffix == ".tsv":
+        return ["\t"]
     is_named = text.source.suffix in (".csv", ".tsv")
     return _SEPARATORS if everywhere and is_named else [*_SEPARATORS, " "]
+
+
+def _mixes_tabs_and_spaces(sample: str) -> bool:
+    """Whether any white space separates cells, which the sniffer would take for tabs alone."""
+    lines = [line.strip() for line in _unquoted(sample).splitlines()]
+    rows = [line for line in lines[1:] if not re.search(r"[,;|]\s", line)]
+    if 2 * len(rows) < len(lines) or len({len(line.split()) for line in lines}) > 1:
+        return False
+    tabs = {row.count("\t") for row in rows}
+    return len(tabs) > 1 or (tabs != {0} and all(map(_SEVERAL_CELLS.search, rows)))
+
+
+def _unquoted(sample: str) -> str:
+    return re.sub(r'"[^"]*"', "x", sample)
 
 
 def _sample(head: str, skipped: int) -> str:
@@ -89,7 +108,7 @@ def _quote(sample: str, separator: str, sniffed: str | None) -> str:
 
 
 def _gap(sample: str, separator: str) -> str:
-    unquoted = re.sub(r'"[^"]*"', "x", sample)
+    unquoted = _unquoted(sample)
     if separator == " ":
         return "  " if 4 * unquoted.count("  ") > unquoted.count(" ") else " "
     padded = 5 * unquoted.count(separator + " ") > 3 * unquoted.count(separator)

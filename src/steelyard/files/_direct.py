@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,9 @@ import polars as pl
 
 from steelyard._arrays import Array
 from steelyard._threads import map_threads
-from steelyard.exceptions import InputError
 from steelyard.files import _limits
 from steelyard.files._delimited import Record, Top, parse_records
+from steelyard.files._footer import TAIL_ROWS
 from steelyard.files._grid import Grid, Irregular, Plain, positional
 from steelyard.files._numbers import LARGEST_WHOLE
 from steelyard.files._source import has_line_end
@@ -44,7 +45,7 @@ def read_directly(top: Top) -> "DirectGrid":
         and _has_short_stretches(path)
     ):
         raise Irregular
-    grid = top.grid(pl.LazyFrame(), _last_record(top), DirectGrid)
+    grid = top.grid(pl.LazyFrame(), _last_records(top), DirectGrid)
     assert isinstance(grid, DirectGrid)
     grid.skipped_lines = top.records[layout.above].line - 1
     grid.cells = grid.scan({})
@@ -171,13 +172,12 @@ def _has_short_stretches(path: Path) -> bool:
     return True
 
 
-def _last_record(top: Top) -> Record:
+def _last_records(top: Top) -> list[Record]:
     with top.text.source.path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
-        lines = file.read().decode(errors="replace").split("\n")
-    ended = [*(line + "\n" for line in lines[:-1]), lines[-1]]
-    filled = [line for line in ended if line.strip(top.dialect.separator + " \r\n")]
-    with suppress(InputError):  # The end of a cell of several lines is no row by itself.
-        for record in parse_records(filled[-1:], top.dialect, ""):
-            return record
-    return Record([], 0, "")
+        *ended, last = file.read().decode(errors="replace").split("\n")
+    upward = [last, *(line + "\n" for line in reversed(ended[1:]))]
+    filled = dropwhile(lambda line: not line.strip(top.dialect.separator + " \r\n"), upward)
+    # The end of a cell of several lines is no row by itself.
+    whole = takewhile(lambda line: line.count('"') % 2 == 0, islice(filled, TAIL_ROWS))
+    return list(parse_records([*whole][::-1], top.dialect, ""))

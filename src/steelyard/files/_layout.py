@@ -21,8 +21,7 @@ from steelyard.files._options import ReadOptions
 Row = Sequence[str]
 
 _MOST_ABOVE = 40
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale?)\b")
-_RULE = re.compile(r":?[-=]{3,}:?")
+_RULE = re.compile(r":?[-=]+:?")
 _USUAL_TARGETS = {"label", "class", "target", "outcome"}
 _GENERIC = re.compile(r"[A-Za-z_ :.]*\d+")
 
@@ -48,16 +47,6 @@ class Layout:
         """The rows of data among a file's first rows."""
         return [row for row in rows[self.above :] if row not in self.filler and not is_blank(row)]
 
-    def set_total_aside(self, last: Row, rows: Sequence[Row]) -> None:
-        """Leave out the last row if it calls itself a total, and is unlike the rows above it."""
-        place, word = next(((p, trim(c)) for p, c in enumerate(last) if trim(c)), (0, ""))
-        others = [row for row in self.data(rows) if row != last and len(row) > place]
-        if not _TOTAL.match(word) or not others or any(_TOTAL.match(r[place]) for r in others):
-            return
-        if _filled(last) < min(map(_filled, others)) or place == 0:
-            self.filler.append(last)
-            self.notices.append(f"Left out the last row, {word!r}, as a row of totals.")
-
 
 def is_blank(row: Row) -> bool:
     return not any(map(trim, row))
@@ -81,6 +70,8 @@ def find_layout(rows: Sequence[Row], known: Collection[str], options: ReadOption
         names = top.names(best, headings)
         if top.lacks_row_names(best, above):
             names = ["row", *names]
+            if not top.rows[above][0].isdigit():
+                layout.notices.append("The header lacks a name, so the first column is row names.")
     used = {place for row in top.rows[above:] for place, cell in enumerate(row) if cell}
     layout.spare = {place for place, name in enumerate(names) if not name and place not in used}
     name_columns(layout, names)
@@ -121,14 +112,18 @@ def unused(name: str, taken: Collection[str]) -> str:
     )
 
 
-def _filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
     return sum(1 for cell in row if trim(cell))
 
 
-def _sort_of(cell: str) -> str:
+def sort_of(cell: str) -> str:
     if is_number(cell):
         return "number"
     return "date" if is_date(cell) else "flag" if cell.lower() in FLAGS else "word"
+
+
+def _is_rule(row: Row) -> bool:
+    return any(row) and all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
 class _Top:
@@ -145,7 +140,7 @@ class _Top:
         for place, cells in enumerate(zip_longest(*lower, fillvalue="")):
             self.used += 2 * sum(map(bool, cells)) >= len(cells)
             present = [cell for cell in cells if not is_missing(cell)][-9:]
-            for sort, times in Counter(map(_sort_of, present)).items():
+            for sort, times in Counter(map(sort_of, present)).items():
                 if sort != "word" and 2 * times >= len(present):
                     self.value_columns[place] = sort
         self.contrast = cache(self._contrast)
@@ -191,6 +186,8 @@ class _Top:
     def names(self, best: int, headings: list[int]) -> list[str]:
         """A name merged over two rows sits in the upper one; numpy starts its header with #."""
         names = [re.sub(r"^# (?=\S+$)", "", self.rows[best][0]), *self.rows[best][1:]]
+        if names[0] == "#" and len(names) > self.width:
+            del names[0]
         if best > headings[0] and len(self.rows[best - 1]) == len(names):
             names = [name or upper for name, upper in zip(names, self.rows[best - 1], strict=True)]
         return names
@@ -207,12 +204,17 @@ class _Top:
         longer = all(len(row) == len(self.rows[header]) + 1 and row[-1] for row in data)
         if len(data) < 2 or not longer:
             return False
-        return all(row[0].isdigit() for row in data) and len({r[0] for r in data}) == len(data)
+        names = [row[0] for row in data]
+        is_evident = all(map(str.isdigit, names)) or (
+            len(names) >= 10 and 0 not in self.value_columns
+        )
+        return is_evident and len(set(names)) == len(names)
 
     def _is_wide(self, row: int) -> bool:
         cells = self.rows[row]
-        is_note = cells[0].endswith(":") or (cells[0][:1] == "#" and len(cells) != self.width)
-        filled = _filled(cells)
+        is_comment = cells[0][:1] == "#" and len(cells) != self.width and not self._is_known(row)
+        is_note = cells[0].endswith(":") or is_comment
+        filled = count_filled(cells)
         return not is_note and 2 * filled >= self.used and filled >= min(2, self.used)
 
     def _is_sparse_data(self, row: int) -> bool:
@@ -226,7 +228,7 @@ class _Top:
         """How many words and how many values a row has where the data has values."""
         cells = self.rows[row]
         alike = [
-            _sort_of(cells[place]) == sort
+            sort_of(cells[place]) == sort
             for place, sort in self.value_columns.items()
             if place < len(cells) and not is_missing(cells[place])
         ]
@@ -250,8 +252,11 @@ class _Top:
         return words > values and not any(self._recurrences(row))
 
     def _continues_heading(self, row: int) -> bool:
-        cells, gained = self.rows[row], _filled(self.rows[row]) - _filled(self.rows[row - 1])
-        if any(cells) and all(_RULE.fullmatch(cell) for cell in cells if cell):
+        cells, gained = (
+            self.rows[row],
+            count_filled(self.rows[row]) - count_filled(self.rows[row - 1]),
+        )
+        if _is_rule(cells):
             return True
         if not self.value_columns:
             return gained > 0 and bool(recurs := self._recurrences(row)) and not any(recurs)
@@ -263,6 +268,8 @@ class _Top:
         if words > values:
             return True
         recurs = self._recurrences(row)
+        if self.rows[row] == list(map(str, range(max(3, self.width)))):  # as pandas names columns
+            return self.width > 4 or not (recurs and all(recurs))
         if self._is_known(row):
             return not (values and not words and recurs and all(recurs))
         if words:

@@ -12,8 +12,9 @@ from steelyard.exceptions import InputError
 from steelyard.files import _limits
 from steelyard.files._column import evaluate
 from steelyard.files._delimited import no_rows
+from steelyard.files._footer import TAIL_ROWS, set_footer_aside
 from steelyard.files._grid import SAMPLE_ROWS, Grid, columns_of, positional
-from steelyard.files._layout import find_layout, is_blank
+from steelyard.files._layout import find_layout
 from steelyard.files._names import fold, suggestion
 from steelyard.files._options import ReadOptions
 from steelyard.files._source import DAMAGE, Source
@@ -39,8 +40,7 @@ def read_workbook(source: Source, known: Collection[str], options: ReadOptions) 
     layout = find_layout(rows, known, options)
     if layout.above >= len(rows):
         raise no_rows(f"The sheet {sheet!r} of {source.name}")
-    filled = [row for row in _rows(cells.tail(20)) if not is_blank(row)]
-    layout.set_total_aside(filled[-1] if filled else (), rows)
+    set_footer_aside(layout, rows, _rows(cells.slice(layout.above).tail(TAIL_ROWS)))
     sample = columns_of(layout.data(rows), cells.width)
     return Grid(source, layout, cells.lazy().slice(layout.above), sample, notices=notices)
 
