@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from imblearn.combine import SMOTEENN
 from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE, RandomOverSampler
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
@@ -142,15 +143,32 @@ def test_an_appended_block_is_found_on_a_coarse_grid(sort):
     assert_only_new_rows_go(screen(X.round(), y))
 
 
-def test_level_classes_raise_a_doubt_only_where_the_columns_are_coarse():
-    X, y = noise(rows=600, rare=300)
-    assert codes(screen(X, y)) == []
-    assert codes(screen(X.round(1), y)) == ["equal_classes"]
+def test_level_classes_raise_a_doubt():
+    assert codes(screen(*noise(rows=600, rare=300))) == ["equal_classes"]
 
 
-def test_jittered_copies_leave_no_proof_but_raise_a_doubt():
-    X, y = RandomOverSampler(shrinkage=1, random_state=0).fit_resample(*noise())
-    assert codes(screen(X, y)) == ["equal_classes"]
+@pytest.mark.parametrize("columns", [5, 20])
+@pytest.mark.parametrize(("shrinkage", "ratio"), [(0.5, 1.0), (1, 1.0), (2, 0.5)])
+def test_jittered_copies_are_left_out(columns, shrinkage, ratio):
+    sampler = RandomOverSampler(shrinkage=shrinkage, sampling_strategy=ratio, random_state=0)
+    screening = screen(*sampler.fit_resample(*noise(columns)))
+    assert_only_new_rows_go(screening)
+    assert "already over-sampled" in next(screening.notices()).message
+
+
+@pytest.mark.parametrize("columns", [20, 50])
+def test_a_cleaned_table_loses_its_made_rows_and_raises_a_doubt(columns):
+    screening = screen(*SMOTEENN(random_state=0).fit_resample(*noise(columns)))
+    assert screening.labels.codes[screening.rows].sum() <= 170
+    assert codes(screening) == ["interpolated_rows", "cleaned_rows"]
+
+
+def test_a_rare_class_that_keeps_to_few_values_was_not_copied():
+    rng, (X, y) = np.random.default_rng(1), noise()
+    amount = np.where(y, rng.choice([1, 5, 10, 50, 99], ROWS), np.exp(3 + X[:, 0]).round(2))
+    screening = screen(np.column_stack([amount, rng.integers((3, 2), size=(ROWS, 2))]), y)
+    assert len(screening.rows) == ROWS
+    assert not screening.copies.repeated
 
 
 @pytest.mark.parametrize("name", ["telco_churn", "bank_marketing"])
@@ -161,10 +179,11 @@ def test_our_own_output_is_undone(shared_data, name, method):
     assert_only_new_rows_go(screen(frame.drop("target"), frame["target"]), real=3000)
 
 
-def test_real_rows_added_later_are_left_alone():
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1), (0, 0.5), (0.5, 1), (0.5, 1.5)])
+def test_real_rows_added_later_are_left_alone_with_a_doubt(shift, scale):
     X, y = noise(rows=2700)
-    y[ROWS:] = True
-    assert not screen(X, y).interpolated.counts
+    X[ROWS:], y[ROWS:] = X[ROWS:] * scale + shift, True
+    assert codes(screen(X, y)) == ["appended_rows"]
 
 
 def test_rows_too_coarse_to_find_them_all_come_with_that_doubt():

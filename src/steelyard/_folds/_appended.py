@@ -15,8 +15,8 @@ from steelyard._folds._samples import spread
 from steelyard._threads import spans
 
 _PROBED = 120
-_FEWEST_PARENTS = 6
-_FEWEST_MADE = 30
+FEWEST_PARENTS = 6
+FEWEST_MADE = 30
 _MOST_GUESSED = 20_000
 _GROWTH = 1.4
 _HUGGING = 0.6  # A made row's gap, at most, as a share of its nearest earlier row's.
@@ -84,15 +84,15 @@ def as_block(found: Mask, run: Run) -> Mask:
     """If the rows found one by one are most of an appended block and little else, the block."""
     first = run.start + _turning_point(found[run.start :], 0.1, 0.8, run)
     before, after = found[:first], found[first:]
-    if first and len(after) >= _FEWEST_MADE and after.mean() > max(0.6, before.mean() + 0.4):
+    if first and len(after) >= FEWEST_MADE and after.mean() > max(0.6, before.mean() + 0.4):
         return np.arange(len(found)) >= first
     return found
 
 
 def _guesses(start: int, size: int) -> Iterator[int]:
     """How many rows may be real. In a file sorted by class, `start` says nothing of that."""
-    parents = max(start, _FEWEST_PARENTS)
-    while size - parents >= max(_FEWEST_MADE, size // 10) and parents <= max(start, _MOST_GUESSED):
+    parents = max(start, FEWEST_PARENTS)
+    while size - parents >= max(FEWEST_MADE, size // 10) and parents <= max(start, _MOST_GUESSED):
         yield parents
         parents = round(parents * _GROWTH)
 
@@ -103,7 +103,7 @@ def _hugging(sequence: Sequence, parents: int) -> float:
     # Each counts once, or a cluster of later rows could stand or fall by one odd neighbour.
     closest, nearest = np.unique(closest, return_inverse=True)
     hugs = own < _HUGGING * sequence.gaps(closest, parents)[0][nearest] - 1e-6
-    if len(closest) < _FEWEST_PARENTS:
+    if len(closest) < FEWEST_PARENTS:
         return 0
     share = np.mean(np.bincount(nearest, hugs) / np.bincount(nearest))
     return float(share - _LUCK / np.sqrt(len(closest)))

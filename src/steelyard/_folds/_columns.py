@@ -22,7 +22,6 @@ class Columns(NamedTuple):
     fine: list[int]  # Those that may be continuous: positions in the table.
     varied: Rows  # Those that vary at all: places among the numeric columns.
     scale: Floats  # Of each of those.
-    continuous: int  # How many are so fine that their values seldom repeat.
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -47,8 +46,7 @@ def choose_columns(table: Table) -> Columns:
         derived = np.delete(fine, _independent(sample[:, fine]))
         fine, varied = np.setdiff1d(fine, derived), np.setdiff1d(varied, derived)
     positions = sorted(table.numeric[place] for place in places[fine])
-    continuous = int(np.count_nonzero(2 * levels[fine] > len(sample)))
-    return Columns(positions, places[varied], np.nanstd(sample[:, varied], axis=0), continuous)
+    return Columns(positions, places[varied], np.nanstd(sample[:, varied], axis=0))
 
 
 def _independent(sample: Floats) -> Rows:

@@ -53,7 +53,7 @@ def judge_copies(table: Table, labels: Labels, patterns: Rows, rows: Rows) -> Co
         and (
             # Copying never gives a row another label, and does not survive a shuffle.
             max(tally.overlap(reference) for tally in others.values()) >= 0.25
-            or _twinned_when_shuffled(table, members[common]) >= 0.25
+            or _shuffled(table, members[common]).twinned >= 0.25
         )
     )
     repeated = {
@@ -61,6 +61,7 @@ def judge_copies(table: Table, labels: Labels, patterns: Rows, rows: Rows) -> Co
         for code, tally in others.items()
         if _is_repeated(tally.divided(times), reference.divided(times))
         and not (coarse and _is_concentrated(tally, reference))
+        and not _repeats_by_chance(table, members[code], tally.divided(times), reference)
     }
     return Copies(patterns, natural=coarse and not repeated, repeated=repeated, coarse=coarse)
 
@@ -106,20 +107,20 @@ def _multiple(sizes: Array) -> int:
     return int(np.gcd.reduce(sizes)) if alike else 1
 
 
-def _twinned_when_shuffled(table: Table, rows: Rows) -> float:
-    """The share of rows that would have a twin if the columns were independent."""
+def _shuffled(table: Table, rows: Rows) -> _Tally:
+    """The rows as they would be if the columns were independent."""
     if len(rows) * table.shape[1] > _SHUFFLED_CELLS:
         rows = rows[:: 1 + len(rows) * table.shape[1] // _SHUFFLED_CELLS]
     rng = np.random.default_rng(0)
     hashes = np.zeros(len(rows), np.uint64)
-    twinned = 1.0
+    tally = _Tally(hashes[:1], np.array([len(rows)]))
     for column in (*table.categorical, *table.numeric):
         cells = table.floats(column) if table.kinds[column].is_numeric else table.levels(column)[0]
         hashes += hash_rows(rng.permutation(cells[rows])[:, None], column)
-        twinned = _Tally(*np.unique(hashes, return_counts=True)).twinned
-        if not twinned:
+        tally = _Tally(*np.unique(hashes, return_counts=True))
+        if not tally.twinned:
             break
-    return twinned
+    return tally
 
 
 def _is_repeated(tally: _Tally, reference: _Tally) -> bool:
@@ -128,6 +129,12 @@ def _is_repeated(tally: _Tally, reference: _Tally) -> bool:
     # A few crowded patterns are a trait of the class; an over-sampler draws from all its rows.
     widespread = bool(np.mean(tally.sizes > 1) >= 0.3)
     return widespread and len(tally.sizes) < min(0.7 * expected, expected - 5)
+
+
+def _repeats_by_chance(table: Table, rows: Rows, tally: _Tally, reference: _Tally) -> bool:
+    """Whether a class that is still rare merely keeps to few values, as round sums or old ages."""
+    still_rare = len(rows) < 0.3 * reference.sizes.sum()
+    return still_rare and len(tally.sizes) >= 0.8 * len(_shuffled(table, rows).sizes)
 
 
 def _is_concentrated(tally: _Tally, reference: _Tally) -> bool:

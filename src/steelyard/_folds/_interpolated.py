@@ -19,6 +19,8 @@ import numpy as np
 from steelyard._arrays import Floats, Mask, Rows
 from steelyard._folds._appended import Run, Sequence, as_block, first_made
 from steelyard._folds._columns import FEWEST_LEVELS, Columns, choose_columns, dense, distinct_values
+from steelyard._folds._doubts import is_sorted
+from steelyard._folds._jittered import is_jittered
 from steelyard._folds._samples import spread, subtable
 from steelyard._folds._segments import Cloud, Precision, evidence
 from steelyard._table import Kind, Labels, Table, as_table
@@ -29,7 +31,7 @@ _WIDE_NEIGHBORS = 96  # For the last rows, whose parents may be far apart.
 _PROBED = 300
 _CONVINCING = 3.0  # Digits of evidence.
 _FAINT = 0.3
-_OVERSHOOT = 3  # Nobody over-samples a class to more times the size of all the others.
+_OVERSHOOT = 3  # No class is over-sampled to more times the size of all others, unless cleaned.
 _STILL_RARE = 0.09
 _SIZEABLE = 100
 _QUICK_ROWS = 20_000
@@ -40,7 +42,7 @@ class Interpolated(NamedTuple):
     counts: dict[int, int]  # For each class that has any.
     estimated: list[int]  # The classes that were only sampled: `mask` lacks them.
     blurred: list[int]  # The classes whose values are too coarse for every row to be found.
-    unprovable: bool  # None was found, but the classes are suspiciously even.
+    jittered: list[int]  # The classes whose rows were not interpolated, but copied with noise.
 
 
 class _Lens(NamedTuple):
@@ -68,18 +70,22 @@ def find_interpolated(
     table: Table, labels: Labels, patterns: Rows, quick: bool, n_jobs: int | None
 ) -> Interpolated:
     columns = choose_columns(table)
-    mask, classes = np.zeros(len(table), dtype=bool), []
+    mask, classes, jittered = np.zeros(len(table), dtype=bool), [], []
     for code, size in enumerate(labels.counts):
         own = _Class(table, labels.rows(code), patterns, columns, n_jobs)
         relative_size = size / np.delete(labels.counts, code).max()
-        if _STILL_RARE < relative_size <= _OVERSHOOT and len(made := own.appended()):
+        made = own.rows[:0]
+        if _STILL_RARE < relative_size <= _OVERSHOOT and not len(made := own.appended()):
+            made = own.jittered()
+            jittered += [code] * bool(len(made))
+        if len(made):
             mask[made] = True
             own = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
         classes.append(own)
     guessed, blurred = np.zeros(len(classes), dtype=int), []
     for code, own in enumerate(classes):
         others = [other for other in classes if other is not own]
-        if (threshold := _sweep_threshold(own, others)) is None:
+        if (threshold := _sweep_threshold(own, others, labels)) is None:
             continue
         if _share(own.probed, _CONVINCING) < 0.5 * _share(own.probed, threshold):
             blurred.append(code)
@@ -90,24 +96,17 @@ def find_interpolated(
             mask[own.rows[np.isin(patterns[own.rows], found)]] = True
     counts = guessed + np.bincount(labels.codes[mask], minlength=len(classes))
     found_in = {code: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
-    unprovable = not found_in and _may_be_levelled(labels, columns)
-    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred, unprovable)
+    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred, jittered)
 
 
-def _may_be_levelled(labels: Labels, columns: Columns) -> bool:
-    """Whether rows may have been added to even the classes, in a way that leaves no proof."""
-    second, largest = np.sort(labels.counts)[-2:]
-    changes = np.flatnonzero(np.diff(labels.codes))
-    ends_in_block = len(changes) > 10 * len(labels.classes) and len(labels) - changes[-1] > 50
-    return bool(second == largest >= _SIZEABLE and (columns.continuous < 3 or ends_in_block))
-
-
-def _sweep_threshold(own: "_Class", others: list["_Class"]) -> float | None:
+def _sweep_threshold(own: "_Class", others: list["_Class"], labels: Labels) -> float | None:
     """The evidence above which a row goes, or None if the class is not suspected."""
     # Classes of the very same size were made so, and less evidence will do.
     largest = max(len(other.rows) for other in others)
     levelled = len(own.rows) == largest
-    if len(own.rows) > _OVERSHOOT * largest or not (levelled or _share(own.probed, _CONVINCING)):
+    if len(own.rows) > _OVERSHOOT * largest and not _has_outgrown_others(own, labels):
+        return None
+    if not (levelled or _share(own.probed, _CONVINCING)):
         return None
     sizeable = [other for other in others if len(other.distinct) >= _SIZEABLE]
     control = min(
@@ -123,6 +122,12 @@ def _sweep_threshold(own: "_Class", others: list["_Class"]) -> float | None:
     )
     likely = levelled and bool(sizeable) and _share(own.probed, max(threshold, _FAINT)) > 0.25
     return threshold if proven or likely else None
+
+
+def _has_outgrown_others(own: "_Class", labels: Labels) -> bool:
+    """Whether the largest class was once rare: SMOTEENN can all but empty the common one."""
+    is_quick = len(own.rows) <= _QUICK_ROWS and is_sorted(labels)
+    return is_quick and _share(own.probed, 2 * _CONVINCING) > 0.5
 
 
 def _share(weights: Floats, threshold: float) -> float:
@@ -142,10 +147,28 @@ class _Class:
         self._table, self._columns, self._n_jobs = table, columns, n_jobs
 
     def appended(self) -> Rows:
-        """The rows at the class's end that were made from the earlier ones."""
+        """The rows at the class's end that were interpolated from the earlier ones."""
+        return self._rows_from(self._sequence and first_made(self._sequence, self._run))
+
+    def jittered(self) -> Rows:
+        """The class's last run of rows, if they are noisy copies of the earlier ones."""
+        found = self._sequence and is_jittered(self._sequence, self._run.start, self._n_jobs)
+        return self._rows_from(self._run.start if found else None)
+
+    def _rows_from(self, first: int | None) -> Rows:
+        if first is None or first == len(self.distinct):
+            return self.rows[:0]
+        return self.rows[self.rows >= self.distinct[first]]
+
+    @cached_property
+    def _run(self) -> Run:
+        return Run.of(self.rows, self.distinct)
+
+    @cached_property
+    def _sequence(self) -> Sequence | None:
         table, columns = self._table, self._columns
         if len(columns.varied) < 2:
-            return self.rows[:0]
+            return None
         lenses = [_Lens(True, True, scale) for scale in (True, False)]
         lenses += [_Lens(True, True, False, True)] * bool(self._row_numbers)
 
@@ -155,11 +178,7 @@ class _Class:
         def neighbors(among: Rows, asked: Rows) -> list[Rows]:
             return [self._search(lens, among, asked, _NEIGHBORS) for lens in lenses]
 
-        sequence = Sequence(len(self.distinct), len(columns.varied), points, neighbors)
-        first = first_made(sequence, Run.of(self.rows, self.distinct))
-        if first is None or first == len(self.distinct):
-            return self.rows[:0]
-        return self.rows[self.rows >= self.distinct[first]]
+        return Sequence(len(self.distinct), len(columns.varied), points, neighbors)
 
     @cached_property
     def _clouds(self) -> dict[bool, Cloud]:
@@ -254,7 +273,7 @@ class _Class:
                     found[left[hits]] = True
                     if hits.mean() < 0.01:
                         break
-        return as_block(found, Run.of(self.rows, self.distinct))
+        return as_block(found, self._run)
 
     def _promises(self, lens: _Lens, left: Rows, k: int, threshold: float) -> bool:
         asked = spread(left, 2000)

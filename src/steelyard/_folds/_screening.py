@@ -9,17 +9,12 @@ import numpy as np
 
 from steelyard._arrays import Rows
 from steelyard._folds._copies import Copies, find_patterns, judge_copies, without_oversampled_copies
+from steelyard._folds._doubts import Notice, doubt_of_adding, doubt_of_cleaning
 from steelyard._folds._interpolated import Interpolated, find_interpolated
 from steelyard._table import Kind, Labels, Table, as_labels, as_table
 from steelyard._wording import count, named
 
-
-@dataclass(frozen=True)
-class Notice:
-    """Something that was done to the table, or to the run, that the user should know."""
-
-    code: str
-    message: str
+_USE_ORIGINAL = "Use the original table if you have it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +36,12 @@ class Screening:
         patterns = self.copies.patterns[~self.interpolated.mask]
         return len(patterns) - int(np.count_nonzero(np.bincount(patterns)))
 
-    @property
+    @cached_property
     def doubt(self) -> Notice | None:
-        """What to say when over-sampling is neither found nor ruled out."""
-        if not self.interpolated.unprovable or self.copies.repeated:
-            return None
-        return Notice(
-            "equal_classes",
-            "The largest classes have exactly as many rows as each other. If they were made so by "
-            "adding rows, those cannot be told from real ones here, and scores will be too high.",
-        )
+        """What to say of resampling that is neither found nor ruled out."""
+        if self.interpolated.counts:
+            return doubt_of_cleaning(self.labels, list(self.interpolated.counts))
+        return None if self.copies.repeated else doubt_of_adding(self.labels)
 
     def notices(self) -> Iterator[Notice]:
         if self.identifiers:
@@ -58,26 +49,8 @@ class Screening:
                 "identifier_columns",
                 f"Left out the identifier {named('column', self.identifiers)}.",
             )
-        for code, found in self.interpolated.counts.items():
-            caveat = "Its values are too coarse to find them all, so scores may still be too high. "
-            yield Notice(
-                "interpolated_rows",
-                f"Left out {count(found, 'interpolated row')} of class {self.labels.name(code)!r}: "
-                "they lie between two others, so the table was already over-sampled. "
-                f"{caveat * (code in self.interpolated.blurred)}"
-                "Use the original table if you have it.",
-            )
-        for code, surplus in self.copies.repeated.items():
-            fate = (
-                "They stay with their originals, but inflate the class's share and its precision."
-                if self.copies.coarse
-                else "Each was kept once."
-            )
-            yield Notice(
-                "oversampled_copies",
-                f"Class {self.labels.name(code)!r} looks already over-sampled: {surplus:,} of its "
-                f"rows are copies. {fate} Use the original table if you have it.",
-            )
+        yield from map(self._made_rows, self.interpolated.counts)
+        yield from map(self._copied_rows, self.copies.repeated)
         if self.doubt:
             yield self.doubt
         if self.copies.natural:
@@ -92,6 +65,34 @@ class Screening:
                 f"Identical rows stay on one side of every split: {count(self.surplus, 'repeat')} "
                 "found.",
             )
+
+    def _made_rows(self, code: int) -> Notice:
+        found, name = self.interpolated.counts[code], self.labels.name(code)
+        if code in self.interpolated.jittered:
+            return Notice(
+                "oversampled_copies",
+                f"Left out {count(found, 'row')} of class {name!r}: they are copies with noise "
+                f"added, so the table was already over-sampled. {_USE_ORIGINAL}",
+            )
+        caveat = "Its values are too coarse to find them all, so scores may still be too high. "
+        return Notice(
+            "interpolated_rows",
+            f"Left out {count(found, 'interpolated row')} of class {name!r}: they lie between two "
+            "others, so the table was already over-sampled. "
+            f"{caveat * (code in self.interpolated.blurred)}{_USE_ORIGINAL}",
+        )
+
+    def _copied_rows(self, code: int) -> Notice:
+        fate = (
+            "They stay with their originals, but inflate the class's share and its precision."
+            if self.copies.coarse
+            else "Each was kept once."
+        )
+        return Notice(
+            "oversampled_copies",
+            f"Class {self.labels.name(code)!r} looks already over-sampled: "
+            f"{self.copies.repeated[code]:,} of its rows are copies. {fate} {_USE_ORIGINAL}",
+        )
 
 
 def screen(X: Any, y: Any, *, quick: bool = False, n_jobs: int | None = None) -> Screening:

@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 
 from steelyard._arrays import Array, Rows
 from steelyard._checks import check_count, check_number
-from steelyard._folds._screening import Notice, Screening, screen
+from steelyard._folds._doubts import Notice
+from steelyard._folds._screening import Screening, screen
 from steelyard._table import Labels, Table, as_table, count_rows
 from steelyard._table.containers import is_frame, is_series
 from steelyard._wording import count, named

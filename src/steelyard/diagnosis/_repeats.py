@@ -8,6 +8,7 @@ from steelyard._folds import Screening
 from steelyard._wording import count, percent
 from steelyard.diagnosis._result import Finding
 
+_INTERPOLATED = "interpolated, as by SMOTE, on the line between two others"
 _CONSEQUENCE = "A random split of this table will score far too well."
 
 
@@ -23,13 +24,15 @@ def repeat_findings(screening: Screening) -> Iterator[Finding]:
 def _oversampling(screening: Screening) -> Iterator[Finding]:
     labels, interpolated = screening.labels, screening.interpolated
     for code, found in interpolated.counts.items():
+        finding, made = "oversampled_interpolated", _INTERPOLATED
+        if code in interpolated.jittered:
+            finding, made = "oversampled_copies", "copies with noise added"
         message = (
             f"Class {labels.name(code)!r} was already over-sampled: "
             f"{'about ' * (code in interpolated.estimated)}{found:,} of its "
-            f"{labels.counts[code]:,} rows are interpolated, as by SMOTE, on the line between two "
-            f"others. {_CONSEQUENCE}"
+            f"{labels.counts[code]:,} rows are {made}. {_CONSEQUENCE}"
         )
-        yield Finding("oversampled_interpolated", "problem", message, classes=(labels.name(code),))
+        yield Finding(finding, "problem", message, classes=(labels.name(code),))
     for code, surplus in screening.copies.repeated.items():
         message = (
             f"Class {labels.name(code)!r} looks already over-sampled: {surplus:,} of its "
