@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from steelyard._arrays import Rows
 from steelyard._plan import Interpolated, Plan, Shifted
 from steelyard._provenance import Provenance
-from steelyard._table import Labels, Table, as_labels, as_table
-from steelyard._table.containers import align_index, from_plain, to_plain
+from steelyard._table import Labels, Table, as_labels, as_table, take_rows
+from steelyard._table.containers import align_index
+from steelyard._table.plain import from_plain, to_plain
 from steelyard._targets import clean_targets, over_targets, under_targets
 from steelyard.exceptions import InputError
 
@@ -107,9 +108,9 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
-        return (
-            twin.set_fit_resample_request(**self._requests) if "_requests" in vars(self) else twin
-        )
+        if "_requests" in vars(self):
+            twin.set_fit_resample_request(**self._requests)
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -208,6 +209,18 @@ def kept_by(sampler: Any, table: Table, labels: Labels) -> Rows:
     if not hasattr(sampler, "sample_indices_"):
         raise InputError(f"{sampler!r} does not select rows, so it cannot be used to clean them.")
     return sampler.sample_indices_
+
+
+def follow_rows(sampler: Any, name: str, aligned: Any) -> Any:
+    """Carry something with an entry for each input row to a fitted sampler's output rows."""
+    if hasattr(sampler, "provenance_"):
+        return sampler.provenance_.take(aligned)
+    if hasattr(sampler, "sample_indices_"):
+        return take_rows(aligned, sampler.sample_indices_)
+    raise InputError(
+        f"{name} cannot follow its rows through {type(sampler).__name__}, which does not say where "
+        "its rows came from. Use a sampler that sets provenance_ or sample_indices_."
+    )
 
 
 def seeded(estimator: Any, random_state: Any, *, overrule: bool = False) -> Any:

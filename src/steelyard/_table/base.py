@@ -94,7 +94,7 @@ class Table(ABC):
         if column not in self._levels:
             try:
                 self._levels[column] = self._read_levels(column)
-            except TypeError as error:
+            except (TypeError, NotImplementedError) as error:
                 raise InputError(
                     f"Column {self.names[column]!r} holds cells that are neither numbers nor "
                     f"levels ({error}). Drop it, or spread it over several columns."

@@ -114,42 +114,7 @@ def take_rows(aligned: Any, rows: Rows, *, renumber: bool = False) -> Any:
 
 def align_index(column: Any, frame: Any) -> Any:
     """Give a new pandas column the index of the frame that it goes with."""
-    if is_instance(column, "pandas", "Series", "DataFrame") and is_instance(
-        frame, "pandas", "DataFrame"
-    ):
+    is_indexed = is_instance(column, "pandas", "Series", "DataFrame")
+    if is_indexed and is_instance(frame, "pandas", "DataFrame"):
         column.index = frame.index
     return column
-
-
-def to_plain(native: Any) -> Any:
-    """A container as an array or a compressed sparse matrix, for code that takes only those."""
-    if sparse.issparse(native):
-        return native if native.format == "csc" else native.tocsr()
-    if is_frame(native) or is_series(native):
-        import narwhals as nw
-
-        return nw.from_native(native, eager_only=True, allow_series=True).to_numpy()
-    array = np.asarray(native)
-    return np.array(native, object) if array is not native and array.dtype.kind == "U" else array
-
-
-def from_plain(values: Any, like: Any) -> Any:
-    """Undo `to_plain` on rows that came from the container `like`."""
-    if isinstance(like, list | tuple):
-        return np.asarray(values).tolist()
-    if not isinstance(values, np.ndarray) or not (is_frame(like) or is_series(like)):
-        return values
-    if is_instance(like, "pandas", "Series"):
-        return type(like)(values, dtype=like.dtype, name=like.name)
-    if is_instance(like, "pandas", "DataFrame"):
-        return type(like)(values, columns=like.columns).astype(like.dtypes)
-    if is_instance(like, "polars", "Series"):
-        return type(like)(like.name, values.tolist()).cast(like.dtype)
-    if is_instance(like, "polars", "DataFrame"):
-        return type(like)([from_plain(*pair) for pair in zip(values.T, like, strict=True)])
-    import pyarrow
-
-    if is_series(like):
-        return pyarrow.array(values.tolist(), from_pandas=True).cast(like.type)
-    columns = [from_plain(*pair) for pair in zip(values.T, like.columns, strict=True)]
-    return pyarrow.table(columns, schema=like.schema)

@@ -10,13 +10,13 @@ from steelyard._arrays import Array, Rows
 from steelyard._table.containers import (
     as_table,
     count_rows,
-    from_plain,
     is_frame,
     is_instance,
     is_series,
     take_rows,
 )
 from steelyard._table.levels import Levels, levels_of
+from steelyard._table.plain import from_plain
 from steelyard.exceptions import InputError
 
 _FEW_CLASSES = 20
@@ -58,6 +58,9 @@ class Labels:
         label = self.classes[code]
         return label.item() if isinstance(label, np.generic) else label
 
+    def count_by_class(self) -> dict[Any, int]:
+        return dict(zip(self.classes.tolist(), self.counts.tolist(), strict=True))
+
     def code(self, label: Any) -> int:
         names = [self.name(code) for code in range(len(self.classes))]
         if label not in names:
@@ -89,6 +92,8 @@ def as_labels(y: Any, rows: int | None = None) -> Labels:
 def _read(y: Any) -> Labels:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if np.ma.is_masked(y):
+        y = y.tolist()  # Masked labels become None.
     if not (is_frame(y) or is_series(y) or sparse.issparse(y) or isinstance(y, list | tuple)):
         y = y if hasattr(y, "categories") else np.atleast_1d(np.asarray(y))
         y = y.ravel() if y.shape[1:] == (1,) else y

@@ -1,6 +1,6 @@
 """A column as integer codes. Codes follow the values' order, so no container's own coding shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from numbers import Number
 from typing import Any, NamedTuple
@@ -16,6 +16,11 @@ class Levels(NamedTuple):
 
     codes: Array
     values: list[Any]
+
+    def codes_among(self, known: Sequence[Any]) -> Array:
+        """Each row's place among other levels, or `len(known)` where its level is not there."""
+        places = {value: code for code, value in enumerate(known)}
+        return np.array([places.get(value, len(known)) for value in self.values])[self.codes]
 
     def hashes(self, rows: Rows) -> Array:
         """A 64-bit hash of these rows' values, the same in every process."""

@@ -18,6 +18,7 @@ _DTYPES: list[tuple[Any, str]] = [
     ((datetime.datetime, np.datetime64), "M8[us]"),
     (datetime.date, "M8[D]"),
 ]
+_BOXES = tuple(boxes for boxes, _ in _DTYPES)
 
 
 def is_missing(cell: Any) -> bool:
@@ -27,7 +28,7 @@ def is_missing(cell: Any) -> bool:
 def unbox(column: Array) -> tuple[Array, Mask] | None:
     """Return a column's cells as a typed array, and which are missing; None if they are levels."""
     types = set(map(type, column))
-    if not all(issubclass(kind, tuple(_boxes())) or kind.__name__ in _NOTHING for kind in types):
+    if not all(issubclass(kind, _BOXES) or kind.__name__ in _NOTHING for kind in types):
         return None
     if types <= {int, float, bool}:
         missing = column != column
@@ -56,10 +57,6 @@ def box(values: Array, like: Array) -> Array:
         places = max(-cell.as_tuple().exponent for cell in like if _is_finite_decimal(cell))
         return np.array([Decimal(f"{value:.{max(places, 0)}f}") for value in values], object)
     return values.astype(object)
-
-
-def _boxes() -> list[Any]:
-    return [boxes for boxes, _ in _DTYPES]
 
 
 def _is_finite_decimal(cell: Any) -> bool:

@@ -67,11 +67,10 @@ class _Condenser(BaseCleaningSampler):
 
     def _classifier(self, crowd: Crowd, code: int, k: int) -> Any:
         given, points = self.n_neighbors, crowd.points([code, crowd.labels.minority])
-        model = (
-            clone(given) if hasattr(given, "fit") else KNeighborsClassifier(k, algorithm="brute")
-        )
+        usual = KNeighborsClassifier(k, algorithm="brute")
+        model = clone(given) if hasattr(given, "fit") else usual
         classes = crowd.labels.classes
-        names = classes if classes.dtype.kind in "biuU" else classes.astype(str)
+        names = classes if classes.dtype.kind in "biuU" else np.array(list(map(str, classes)))
         return model.fit(as_matrix(crowd.search.space, points), names[crowd.classes[points]])
 
 
@@ -103,9 +102,8 @@ class CondensedNearestNeighbour(_Condenser):
             crowd.copies[wrong] = np.clip(2 * crowd.copies[wrong], 1, total[wrong])
             right_in_a_row = 0 if len(wrong) else right_in_a_row + len(batch)
             kept += len(wrong)
-            size = min(
-                4 * size, 1 + int(size * (1 + _GROWTH * kept) / (0.5 + len(wrong))), len(queue)
-            )
+            ideal = 1 + int(size * (1 + _GROWTH * kept) / (0.5 + len(wrong)))
+            size = min(ideal, 4 * size, len(queue))
 
 
 class OneSidedSelection(_Condenser):
