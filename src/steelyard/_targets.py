@@ -1,7 +1,6 @@
 """`sampling_strategy`, in every form, resolved to class codes and row counts."""
 
 import math
-from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -24,7 +23,7 @@ def over_targets(strategy: Any, labels: Labels) -> dict[int, int]:
             if count < counts[code]:
                 raise _impossible(labels, code, count, "at least", "an under-sampler")
     elif _is_ratio(strategy):
-        size = _round_down(max(counts) * float(strategy))
+        size = round_down(max(counts) * _as_written(strategy))
         wanted = {code: max(size, counts[code]) for code in _named("not majority", labels)}
     else:
         chosen = _chosen(strategy, labels, auto="not majority", refused="majority")
@@ -42,7 +41,7 @@ def under_targets(strategy: Any, labels: Labels) -> dict[int, int]:
                 raise _impossible(labels, code, count, "at most", "an over-sampler")
         return wanted
     if _is_ratio(strategy):
-        size = _round_down(min(min(counts) / float(strategy), max(counts)))
+        size = round_down(min(min(counts) / _as_written(strategy), max(counts)))
         return {code: min(size, counts[code]) for code in _named("not minority", labels)}
     chosen = _chosen(strategy, labels, auto="not minority", refused="minority")
     return dict.fromkeys(chosen, min(counts))
@@ -61,12 +60,12 @@ def clean_targets(strategy: Any, labels: Labels) -> list[int]:
 
 
 def _gives_counts(strategy: Any) -> bool:
-    return isinstance(strategy, Mapping) or callable(strategy)
+    return hasattr(strategy, "items") or callable(strategy)  # A pandas Series serves as a dict.
 
 
 def _counts(strategy: Any, labels: Labels) -> dict[int, int]:
     counts = strategy(labels.values) if callable(strategy) else strategy
-    if not isinstance(counts, Mapping):
+    if not hasattr(counts, "items"):
         raise InputError(f"sampling_strategy must return a dict of class to count; got {counts!r}.")
     wanted = {
         labels.code(label): check_count(f"The sampling_strategy count for class {label!r}", count)
@@ -86,7 +85,12 @@ def _is_ratio(strategy: Any) -> bool:
     return True
 
 
-def _round_down(size: float) -> int:
+def _as_written(ratio: Any) -> float:
+    """Widened bit for bit, a float32 0.29 would be 0.28999999."""
+    return float(str(ratio) if isinstance(ratio, np.floating) else ratio)
+
+
+def round_down(size: float) -> int:
     return math.floor(size * (1 + 1e-12))  # 100 * 0.29 falls just short of 29.
 
 

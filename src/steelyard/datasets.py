@@ -11,6 +11,7 @@ from steelyard._arrays import Array
 from steelyard._checks import check_count, check_number
 from steelyard._table import Labels, as_labels, count_rows
 from steelyard._table.containers import is_instance
+from steelyard._targets import round_down
 from steelyard._wording import named
 from steelyard.exceptions import InputError
 from steelyard.metrics._inputs import read_labels
@@ -69,7 +70,8 @@ def make_imbalance(
     )
     X_kept, y_kept = sampler.fit_resample(X, y)
     if verbose:
-        print(f"Rows before: {_counts(labels)}\nRows after: {_counts(as_labels(y_kept))}")
+        print(f"Rows before: {labels.count_by_class()}")
+        print(f"Rows after: {as_labels(y_kept).count_by_class()}")
     return X_kept, y_kept
 
 
@@ -129,12 +131,13 @@ def merge_rare_classes(
 
 def _thin_smallest(labels: Labels, ratio: float) -> dict[Any, int]:
     smallest = int(labels.ranks.argmax())
-    wanted = check_number("sampling_strategy", ratio, 0, 1) * labels.counts.max()
-    return {labels.name(smallest): min(int(wanted * (1 + 1e-12)), labels.counts[smallest])}
-
-
-def _counts(labels: Labels) -> dict[Any, int]:
-    return dict(zip(labels.classes.tolist(), labels.counts.tolist(), strict=True))
+    wanted = round_down(check_number("sampling_strategy", ratio, 0, 1) * labels.counts.max())
+    if not wanted:
+        raise InputError(
+            f"sampling_strategy={ratio} would leave class {labels.name(smallest)!r} no row. Ask "
+            f"for at least 1/{labels.counts.max()}."
+        )
+    return {labels.name(smallest): min(wanted, labels.counts[smallest])}
 
 
 def _large_enough(counts: Array, min_count: int | None, min_share: float | None) -> list[bool]:

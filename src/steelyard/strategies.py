@@ -84,6 +84,7 @@ def _known(name: str) -> str:
 def resample_frame(frame: Any, target: Any, sampler: Any) -> Any:
     """Resample a frame in memory by one of its columns, with identifiers out of the search."""
     X, y, place = split_column(frame, target)
-    table = as_table(X).with_identifiers() if isinstance(sampler, BaseSampler) else X
-    X, y = sampler.fit_resample(table, y)
+    # A `fit_resample` of the user's own expects their frame, and not our view of it.
+    takes_view = getattr(type(sampler), "fit_resample", None) is BaseSampler.fit_resample
+    X, y = sampler.fit_resample(as_table(X).with_identifiers() if takes_view else X, y)
     return join_column(X, y, place, frame)

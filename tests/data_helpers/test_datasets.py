@@ -93,3 +93,8 @@ def test_test_labels_follow_the_training_labels():
 def test_bad_merges_are_named(options, message):
     with pytest.raises(InputError, match=message):
         merge_rare_classes([-1, -1, 1], **options)
+
+
+def test_a_ratio_that_leaves_no_row_says_what_would():
+    with pytest.raises(InputError, match="at least 1/50"):
+        make_imbalance(X, Y, sampling_strategy=0.001)

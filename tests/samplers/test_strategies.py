@@ -126,3 +126,15 @@ def test_function_sampler():
     assert len(first.set_params(validate=False).fit_resample(X, X[:, 0])[1]) == 3
     with pytest.raises(TypeError, match="dense data is required"):
         FunctionSampler(accept_sparse=False).fit_resample(sparse.csr_array(X), y)
+
+
+@pytest.mark.parametrize("strategy", [np.float32(0.29), pd.Series({1: 29})])
+def test_a_strategy_may_come_from_numpy_or_pandas(strategy):
+    sampler = RandomOverSampler(sampling_strategy=strategy)
+    assert counts(sampler.fit_resample(*blobs(100, 10))[1]) == {0: 100, 1: 29}
+
+
+def test_balance_hands_a_users_sampler_their_own_frame():
+    frame = pl.DataFrame({"a": [1, 2, 3], "y": [0, 1, 0]})
+    head = FunctionSampler(func=lambda X, y: (X.head(2), y.head(2)), validate=False)
+    assert steelyard.balance(frame, "y", head).equals(frame.head(2))
