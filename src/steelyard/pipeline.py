@@ -3,6 +3,7 @@
 Fitting is done here. Everything else is scikit-learn's own pipeline, without the samplers.
 """
 
+import copy
 import time
 from collections.abc import Callable
 from functools import wraps
@@ -15,9 +16,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_memory
 
-from steelyard._table import count_rows, take_rows
+from steelyard._table import count_rows
 from steelyard._table.containers import is_series
-from steelyard.base import is_sampler
+from steelyard.base import follow_rows, is_sampler
 from steelyard.exceptions import InputError
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -106,18 +107,11 @@ class Pipeline(plain.Pipeline):
         for index, (name, step) in enumerate(self.steps):
             started, is_last = time.perf_counter(), index == len(self.steps) - 1
             if not _is_idle(step):
-                given = {
-                    callee: {
-                        key: self._carried(key, value, index, passed) for key, value in each.items()
-                    }
-                    for callee, each in routed[name].items()
-                }
-                run = _fit_step
+                given = {c: self._carried(each, index, passed) for c, each in routed[name].items()}
+                run, wanted = _fit_step, method if is_last else "fit_transform"
                 if not is_last and self.memory is not None:
                     run, step = memory.cache(_fit_step), clone(step)
-                step, X, y, samplers = run(
-                    step, X, y, given, method if is_last else "fit_transform"
-                )
+                step, X, y, samplers = run(step, X, y, given, wanted)
                 self.steps[index] = name, step
                 passed += samplers
             if self.verbose:
@@ -125,15 +119,19 @@ class Pipeline(plain.Pipeline):
                 print(f"[Pipeline] {message:.>45}, total={time.perf_counter() - started:6.1f}s")
         return X, y, passed
 
-    def _carried(self, name: str, value: Any, index: int, passed: list[Any]) -> Any:
-        """Bring a fit parameter to where the rows are, at step `index`."""
+    def _carried(self, params: Params, index: int, passed: list[Any]) -> Params:
+        """Bring fit parameters to where the rows are, at step `index`."""
+        return {name: self._carry(name, value, index, passed) for name, value in params.items()}
+
+    def _carry(self, name: str, value: Any, index: int, passed: list[Any]) -> Any:
         if name in (self.transform_input or ()):
             transform = self[:index].transform if index else lambda rows: rows
             return tuple(map(transform, value)) if isinstance(value, tuple) else transform(value)
         if name.startswith("eval_") or name.endswith("_val"):  # These go with validation rows.
             return value
         for sampler, rows in passed:
-            value = _follow(name, value, sampler, rows)
+            if _has_entry_per_row(value, rows):
+                value = follow_rows(sampler, name, value)
         return value
 
     def _route(self, params: Params, method: str) -> dict[str, dict[str, Params]]:
@@ -252,21 +250,12 @@ def _fit_step(
         return step, *step._fit_steps(X, y, params[callee], method)
     if _only_samples(step) and (method != "fit" or not hasattr(step, "fit")):
         resampled, y = step.fit_resample(X, y, **params[callee])
-        return step, resampled, y, [(step, count_rows(X))]
+        # A copy, since one object may serve as two steps, and would forget the first one's rows.
+        return step, resampled, y, [(copy.copy(step), count_rows(X))]
     output = getattr(step, callee)(X, y, **params[callee])
     return step, step.transform(X, **params.get("transform", {})) if more else output, y, []
 
 
-def _follow(name: str, value: Any, sampler: Any, rows: int) -> Any:
-    """Carry a parameter through a sampler, if it has an entry for each row that went in."""
-    is_column = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
-    if not (is_column or is_series(value)) or count_rows(value) != rows:
-        return value
-    if hasattr(sampler, "provenance_"):
-        return sampler.provenance_.take(value)
-    if hasattr(sampler, "sample_indices_"):
-        return take_rows(value, sampler.sample_indices_)
-    raise InputError(
-        f"{name} cannot follow its rows through {type(sampler).__name__}, which does not say where "
-        "its rows came from. Use a sampler that sets provenance_ or sample_indices_."
-    )
+def _has_entry_per_row(value: Any, rows: int) -> bool:
+    is_column = isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
+    return (is_column or is_series(value)) and count_rows(value) == rows

@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 
 from steelyard.classifiers import ResampledClassifier
 from steelyard.exceptions import InputError
 from steelyard.over_sampling import RandomOverSampler
+from steelyard.pipeline import make_pipeline
 from steelyard.under_sampling import RandomUnderSampler
 
 
@@ -45,5 +47,14 @@ def test_weighted_shares_of_many_classes_are_restored():
 
 def test_weights_are_never_matched_to_the_wrong_rows(blobs):
     model = ResampledClassifier(LogisticRegression(), imblearn.over_sampling.SMOTE())
-    with pytest.raises(InputError, match="SMOTE does not say where its rows came from"):
+    with pytest.raises(InputError, match="cannot follow its rows through SMOTE"):
         model.fit(*blobs(300)[:2], sample_weight=np.ones(300))
+
+
+def test_a_chain_of_samplers_is_seeded_and_may_hold_no_transformer(blobs):
+    X, y, _ = blobs(500)
+    model = ResampledClassifier(LogisticRegression(), make_pipeline(RandomUnderSampler()), cv=2)
+    assert np.array_equal(model.fit(X, y).predict_proba(X), model.fit(X, y).predict_proba(X))
+    model.set_params(sampler=make_pipeline(StandardScaler(), RandomUnderSampler()))
+    with pytest.raises(InputError, match="sampler holds a transformer"):
+        model.fit(X, y)

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
 
 from steelyard._arrays import Array, Floats
-from steelyard._table import Kind, Labels, Table, as_labels, as_table
+from steelyard._table import Kind, Labels, Table, as_labels, as_table, count_rows
 from steelyard._table.containers import is_frame
 from steelyard.exceptions import InputError
 from steelyard.preprocessing import TableEncoder
@@ -53,7 +53,7 @@ def read_training_rows(model: Any, X: Any, y: Any) -> tuple[Any, Labels]:
     if not (is_frame(X) or sparse.issparse(X) or hasattr(X, "__len__")):
         X = np.asarray(X)
     validate_data(model, X, skip_check_array=True)
-    labels = as_labels(y, X.shape[0] if sparse.issparse(X) else len(X))
+    labels = as_labels(y, count_rows(X))
     if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         column_or_1d(y, warn=True)
     model.classes_ = labels.classes
@@ -94,13 +94,10 @@ def _weight_argument(estimator: Any) -> str:
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_argument(last)}"
-    if hasattr(estimator, "scoring") and hasattr(
-        estimator, "estimator"
-    ):  # A search passes them on.
-        return _weight_argument(estimator.estimator)
-    if not (
-        isinstance(estimator, FrozenEstimator) or has_fit_parameter(estimator, "sample_weight")
-    ):
+    if hasattr(estimator, "scoring") and hasattr(estimator, "estimator"):
+        return _weight_argument(estimator.estimator)  # A search passes them on.
+    is_frozen = isinstance(estimator, FrozenEstimator)
+    if not (is_frozen or has_fit_parameter(estimator, "sample_weight")):
         raise InputError(
             f"{type(estimator).__name__} cannot be trained with weights: its fit takes no "
             "sample_weight. Choose a model that does, or do without weights."

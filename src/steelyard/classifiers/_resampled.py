@@ -8,6 +8,7 @@ from sklearn.base import clone
 from steelyard._arrays import Array, Floats
 from steelyard._checks import check_choice
 from steelyard._table import as_labels
+from steelyard.base import follow_rows, is_sampler, seeded
 from steelyard.classifiers._base import Wrapper, class_scores, fit_copy
 from steelyard.classifiers._calibration import METHODS, Calibrator
 from steelyard.classifiers._out_of_fold import cross_score
@@ -108,8 +109,15 @@ class ResampledClassifier(Wrapper):
 
     def _new_sampler(self) -> Any:
         sampler = RandomUnderSampler() if self.sampler is None else self.sampler
-        if not hasattr(sampler, "fit_resample"):
+        if not is_sampler(sampler):
             raise InputError(f"sampler must have a fit_resample method; got {sampler!r}.")
+        if _transforms(sampler):
+            raise InputError(
+                "sampler holds a transformer, which new rows would never pass through. Put it in a "
+                "pipeline before this classifier, or in the estimator."
+            )
+        if hasattr(sampler, "get_params"):
+            return seeded(sampler, self.random_state)
         sampler = clone(sampler, safe=False)
         if getattr(sampler, "random_state", 0) is None:
             sampler.random_state = self.random_state
@@ -131,15 +139,11 @@ class ResampledClassifier(Wrapper):
         self, sampler: Any, X: Any, y: Array, weights: Floats | None
     ) -> tuple[Any, Array, Floats | None]:
         X, y = sampler.fit_resample(X, y)
-        return self._encode(X), y, None if weights is None else _follow(sampler, weights)
+        weights = None if weights is None else follow_rows(sampler, "sample_weight", weights)
+        return self._encode(X), y, weights
 
 
-def _follow(sampler: Any, weights: Floats) -> Floats:
-    if hasattr(sampler, "provenance_"):
-        return sampler.provenance_.take(weights)
-    if hasattr(sampler, "sample_indices_"):
-        return weights[sampler.sample_indices_]
-    raise InputError(
-        f"{type(sampler).__name__} does not say where its rows came from, so sample_weight cannot "
-        "follow them. Use one of Steelyard's samplers."
-    )
+def _transforms(step: Any) -> bool:
+    if hasattr(step, "steps"):
+        return any(_transforms(inner) for _, inner in step.steps)
+    return hasattr(step, "transform") and not is_sampler(step)
