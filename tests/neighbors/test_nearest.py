@@ -208,3 +208,15 @@ for columns in (3, 40):
 def test_a_processor_without_wide_vectors():
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     subprocess.run([sys.executable, "-c", NARROW_VECTORS], env=environment, check=True)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_query_column_may_hold_gaps_alone(gap):
+    distances, indices = nearest([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]], 1, [[gap, 5.0]])
+    assert (distances.item(), indices.item()) == (1, 1)
+
+
+def test_dates_are_not_searched_by_numbers():
+    dates = pd.DataFrame({"when": pd.to_datetime(["2020", "2021"])})
+    with pytest.raises(InputError, match="'when' holds dates in X, but integers in queries"):
+        nearest(dates, 1, pd.DataFrame({"when": [2020]}))

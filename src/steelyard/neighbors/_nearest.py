@@ -60,7 +60,7 @@ def nearest(
     else:
         asking = _aligned(as_table(queries), table)
         asking.refuse_infinity()
-        numbers = _stacked(table.numbers(), asking.numbers())
+        numbers = _stacked(table.numbers(), _numbers(asking, table))
         codes = np.concatenate([table.codes(), _recoded(asking, table)])
         search = Search(space_like(table, numbers, codes, scale=scale), n_jobs)
         squared, found = search.nearest(len(table) + np.arange(len(asking)), rows, k)
@@ -73,10 +73,25 @@ def _aligned(queries: Table, table: Table) -> Table:
         raise InputError(f"X has {table.shape[1]} columns, but queries has {queries.shape[1]}.")
     if is_frame(queries.native) and is_frame(table.native) and queries.names != table.names:
         raise InputError("queries must have the same column names as X, in the same order.")
-    for column in table.numeric:
-        if queries.kinds[column] is Kind.CATEGORY:
-            raise InputError(f"Column {table.names[column]!r} is numeric in X, but not in queries.")
-    return queries.with_kinds({column: table.kinds[column] for column in table.copied})
+    kinds = {column: table.kinds[column] for column in table.copied}
+    for column in table.numeric if queries.kinds != table.kinds else ():
+        own, given, name = table.kinds[column], queries.kinds[column], table.names[column]
+        if given is Kind.CATEGORY:
+            if queries.levels(column).values != [None]:
+                raise InputError(f"Column {name!r} is numeric in X, but not in queries.")
+            kinds[column] = Kind.IDENTIFIER  # Gaps alone have no type: `_numbers` supplies them.
+        elif own != given and {own, given} & {Kind.DATE, Kind.DURATION}:
+            raise InputError(f"Column {name!r} holds {own}s in X, but {given}s in queries.")
+    return queries.with_kinds(kinds)
+
+
+def _numbers(queries: Table, table: Table) -> Matrix:
+    """The queries' cells in the table's numeric columns."""
+    if queries.numeric == table.numeric:
+        return queries.numbers()
+    numbers = np.full((len(queries), len(table.numeric)), np.nan)
+    numbers[:, np.isin(table.numeric, queries.numeric)] = queries.numbers()
+    return numbers
 
 
 def _stacked(first: Matrix, second: Matrix) -> Matrix:
@@ -89,7 +104,5 @@ def _recoded(queries: Table, table: Table) -> Array:
     """The queries' levels in the table's codes. A level that the table lacks matches none."""
     codes = queries.codes()
     for place, column in enumerate(table.categorical):
-        known = {value: code for code, value in enumerate(table.levels(column).values)}
-        recode = [known.get(value, len(known)) for value in queries.levels(column).values]
-        codes[:, place] = np.take(recode, codes[:, place])
+        codes[:, place] = queries.levels(column).codes_among(table.levels(column).values)
     return codes
