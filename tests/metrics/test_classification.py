@@ -181,3 +181,10 @@ def test_the_report_fills_undefined_cells_and_keeps_labels_as_text():
 def test_bad_input_is_named(true, predicted, options, message):
     with pytest.raises(InputError, match=message):
         metrics.sensitivity_score(true, predicted, **options)
+
+
+@pytest.mark.parametrize(("label", "positive"), [(0, 1), ("ok", "fraud")])
+def test_a_fold_of_true_negatives_has_full_specificity(label, positive):
+    assert metrics.specificity_score([label] * 3, [label] * 3, pos_label=positive) == 1
+    with pytest.warns(UndefinedMetricWarning):
+        assert metrics.sensitivity_score([label] * 3, [label] * 3, pos_label=positive) == 0

@@ -10,9 +10,8 @@ def axes(ax: Any, panels: int = 1) -> Any:
     from matplotlib import pyplot
 
     size = None if panels == 1 else (5 * panels, 4.5)
-    return pyplot.subplots(1, panels, figsize=size, sharex=True, sharey=True, layout="constrained")[
-        1
-    ]
+    figure = pyplot.figure(figsize=size, layout="constrained")
+    return figure.subplots(1, panels, sharex=True, sharey=True)
 
 
 def keep_text_literal(ax: Any) -> None:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from steelyard.metrics._ranking import Area, Floats, Ladder, Ranking, mean_of_defined, ratio
+from steelyard._arrays import Floats
+from steelyard.metrics._ranking import Area, Ladder, Ranking, mean_of_defined, ratio
 
 _MOST_BLOCKS = 1000
 _MOST_LEVELS = 1000

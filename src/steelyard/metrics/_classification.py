@@ -251,8 +251,6 @@ def _rates(
     check_choice("average", average, _AVERAGES)
     outcomes = confusion.outcomes
     if average == "binary":
-        if len(confusion.classes) == 1 and pos_label not in confusion.classes:
-            return np.zeros(1), np.zeros(1), np.zeros(1)
         places = [_binary_place(confusion, pos_label)]
     else:
         places = confusion.places(labels)
@@ -265,9 +263,9 @@ def _rates(
             )
     parts = outcomes.hits, outcomes.actual, outcomes.rejections, outcomes.others
     counts = np.array(parts)[:, places]
-    hits, actual, rejections, others = (
-        counts.sum(axis=1, keepdims=True) if average == "micro" else counts
-    )
+    if average == "micro":
+        counts = counts.sum(axis=1, keepdims=True)
+    hits, actual, rejections, others = counts
     return (
         defined("Sensitivity", ratio(hits, actual), warn="sensitivity" in warn_for),
         defined("Specificity", ratio(rejections, others), warn="specificity" in warn_for),
@@ -281,15 +279,17 @@ def _binary_place(confusion: Confusion, pos_label: Any) -> int:
             f"Target is multiclass but average='binary': found {named('class', confusion.classes)}."
             " Choose average=None, 'micro', 'macro' or 'weighted'."
         )
+    if len(confusion.classes) == 1 and pos_label not in confusion.classes:
+        return 1  # Every row is a true negative. After the classes comes one that never occurs.
     return positive_code(confusion.classes, confusion.outcomes.actual[:-1], pos_label)
 
 
 def _mean(scores: Floats, support: Array, average: str | None) -> Any:
     if average is None:
         return scores
-    return float(
-        ratio(scores @ support, support.sum(), 0) if average == "weighted" else scores.mean()
-    )
+    if average == "weighted":
+        return float(ratio(scores @ support, support.sum(), 0))
+    return float(scores.mean())
 
 
 def _dominance(call: dict[str, Any]) -> Any:
@@ -301,7 +301,6 @@ def _dominance(call: dict[str, Any]) -> Any:
         if pos_label == 1 and 1 not in confusion.classes:
             pos_label = None
     pos_label = pos_label if average == "binary" else None
-    sensitivity, specificity, support = _rates(
-        confusion, call.get("labels"), pos_label, average, ()
-    )
+    labels = call.get("labels")
+    sensitivity, specificity, support = _rates(confusion, labels, pos_label, average, ())
     return _mean(sensitivity - specificity, support, average)

@@ -106,16 +106,12 @@ class Confusion:
         cells = true.codes, predicted.codes, weights
         if (size := max(len(true.values), len(predicted.values))) <= _SQUARE_CLASSES:
             cells = _sum_cells(*cells, size)
-        true, predicted = (
-            sorted_levels(cells[0], true.values),
-            sorted_levels(cells[1], predicted.values),
-        )
+        true = sorted_levels(cells[0], true.values)
+        predicted = sorted_levels(cells[1], predicted.values)
         _check_alike(true.values, predicted.values)
-        place = {label: code for code, label in enumerate({*true.values, *predicted.values})}
-        codes = [
-            np.array([place[v] for v in side.values])[side.codes] for side in (true, predicted)
-        ]
-        joint = sorted_levels(np.concatenate(codes), place)
+        found = list({*true.values, *predicted.values})
+        codes = np.concatenate([true.codes_among(found), predicted.codes_among(found)])
+        joint = sorted_levels(codes, found)
         true_codes, predicted_codes = joint.codes.reshape(2, -1)
         return cls(joint.values, true_codes, predicted_codes, cells[2])
 
@@ -159,10 +155,8 @@ def _read(name: str, column: Any) -> Levels:
 
 def _close_numbers(column: Any) -> Levels | None:
     """Whole numbers in a short range are their own codes, though some of them may not occur."""
-    if (
-        not (isinstance(column, np.ndarray | list) or is_series(column))
-        or getattr(column, "ndim", 1) != 1
-    ):
+    is_column = isinstance(column, np.ndarray | list) or is_series(column)
+    if not is_column or getattr(column, "ndim", 1) != 1:
         return None
     # The first label tells whether converting them all is worth it.
     if not len(column) or np.asarray(take_rows(column, np.zeros(1, int))).dtype.kind not in "biuf":

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from steelyard._arrays import Floats
 from steelyard._checks import check_number
 from steelyard.exceptions import InputError
-from steelyard.metrics._ranking import Floats, ratio
+from steelyard.metrics._ranking import ratio
 
 
 def check_costs(costs: Any, classes: ArrayLike) -> Floats:

@@ -173,9 +173,8 @@ def _one_against_rest(y_true: Any, y_score: Any, pos_label: Any) -> tuple[Mask, 
     positive = positive_code(classes, counts, pos_label)
     scores = np.asarray(y_score)
     # One column is taken as the named class's, however many others there are.
-    scores = check_scores(
-        scores, classes[:2] if scores.ndim == 1 and pos_label is not None else classes
-    )
+    one_named = scores.ndim == 1 and pos_label is not None
+    scores = check_scores(scores, classes[:2] if one_named else classes)
     check_lengths(len(codes), len(scores), "scores")
     if scores.ndim == 1 and pos_label is None and positive == 0:
         check_direction(Ranking(codes == 0, scores).roc_auc(), counts, classes)

@@ -119,9 +119,7 @@ def _read_truth(y_true: Any, labels: Any) -> tuple[Array, list[Any]]:
     levels = read_labels("y_true", y_true)
     if labels is None:
         if len(levels.values) > 20 and 2 * len(levels.values) > len(levels.codes):
-            raise InputError(
-                "y_true looks continuous. The true labels come first, then the scores."
-            )
+            raise InputError("y_true looks continuous. The true labels come first, not scores.")
         return levels.codes.astype(np.intp), levels.values
     classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if len(set(classes)) < len(classes):
@@ -130,14 +128,14 @@ def _read_truth(y_true: Any, labels: Any) -> tuple[Array, list[Any]]:
 
 
 def _recode(name: str, levels: Levels, classes: list[Any]) -> Array:
-    known = {label: code for code, label in enumerate(classes)}
+    known = set(classes)
     if unknown := [label for label in levels.values if label not in known]:
         raise InputError(
             f"The labels do not match: {name} has {named('label', unknown)}, outside "
             f"{named('class', classes)}. Encode both columns alike, list every class in labels, "
             "or give scores as floats."
         )
-    return np.array([known[label] for label in levels.values])[levels.codes]
+    return levels.codes_among(classes)
 
 
 def _check_support(classes: list[Any], support: Array, positive: int | None) -> None:

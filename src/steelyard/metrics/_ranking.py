@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from steelyard._arrays import Floats
+
 # Takes the weight of positive and of negative rows on each level (the first axis, best first).
 Area = Callable[[Floats, Floats], Any]
 

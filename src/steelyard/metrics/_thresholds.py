@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from steelyard._arrays import Floats
 from steelyard.exceptions import InputError
 from steelyard.metrics._confusion import Confusion
 from steelyard.metrics._costs import mistake_costs
-from steelyard.metrics._ranking import Floats, ratio
+from steelyard.metrics._ranking import ratio
 
 _GOAL = re.compile(r"(gmean|cost)|(f|recall=|precision=|alerts=)(-?\d*\.?\d+(?:e-?\d+)?)")
 _SLACK = 1e-12  # A rate that misses its goal by rounding alone has met it.

@@ -132,16 +132,10 @@ class ResamplingDisplay:
         made = np.zeros(len(tables[1]), bool) if synthetic is None else np.asarray(synthetic, bool)
         if made.shape != (len(tables[1]),):
             raise InputError("synthetic needs one entry for each resampled row.")
+        marks = np.zeros(len(tables[0]), bool), made
         before, after = (
-            Panel(
-                xy,
-                side.values[own],
-                new[own],
-                dict(zip(side.classes.tolist(), side.counts.tolist(), strict=True)),
-            )
-            for xy, side, own, new in zip(
-                points, labels, rows, (np.zeros(len(tables[0]), bool), made), strict=True
-            )
+            Panel(xy, side.values[own], new[own], side.count_by_class())
+            for xy, side, own, new in zip(points, labels, rows, marks, strict=True)
         )
         return cls(before, after, axis_names=names).plot(**kwargs)
 
@@ -162,17 +156,11 @@ class ResamplingDisplay:
             own, colour = panel.labels == label, {"color": f"C{rank}"}
             dots = {"edgecolors": "black", "linewidths": 0.3 * bool(rank), "zorder": 1.5 + rank}
             legend = f"{count(panel.counts.get(label, 0), 'row')}: {plain(label)}"
-            ax.scatter(
-                *panel.points[own & ~panel.synthetic].T, label=legend, **colour | dots | style
-            )
+            real = own & ~panel.synthetic
+            ax.scatter(*panel.points[real].T, label=legend, **colour | dots | style)
             if (new := own & panel.synthetic).any():
-                crosses = {
-                    "marker": "x",
-                    "alpha": 0.3,
-                    "zorder": 1 + rank,
-                    "label": "synthetic among them",
-                }
-                ax.scatter(*panel.points[new].T, **colour | style | crosses)
+                crosses = colour | style | {"marker": "x", "alpha": 0.3, "zorder": 1 + rank}
+                ax.scatter(*panel.points[new].T, label="synthetic among them", **crosses)
         across, up = map(plain, self.axis_names)
         ax.set(title=title, xlabel=across, ylabel=up)
         ax.legend(loc="upper right").set_zorder(len(largest_first) + 2)

@@ -110,9 +110,7 @@ class ValueDifferenceMetric(BaseEstimator):
         return list(self.n_categories)
 
     def _codes(self, table: Table, column: int) -> Array:
-        codes, values = table.levels(column)
-        known = {level: code for code, level in enumerate(self.categories_[column])}
-        return np.array([known.get(value, len(known)) for value in values])[codes]
+        return table.levels(column).codes_among(self.categories_[column])
 
     def _shares(self, table: Table, column: int) -> tuple[Floats, Array]:
         """Return the class shares of the levels that occur, and each row's place among them."""
