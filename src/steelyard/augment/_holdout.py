@@ -25,10 +25,9 @@ def hold_out(
     held = set()
     contents = list(groups)
     shuffled = [contents[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+    smallest_first = sorted(shuffled, key=lambda content: groups[content].total())
     # First the groups that fit; then, for a class still untested, its smallest that does not.
-    for overshoot, order in enumerate(
-        [shuffled, sorted(shuffled, key=lambda c: groups[c].total())]
-    ):
+    for order, overshoot in ((shuffled, False), (smallest_first, True)):
         for content in order:
             group = groups[content]
             after = {label: given[label] + number for label, number in group.items()}

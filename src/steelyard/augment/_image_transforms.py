@@ -131,12 +131,9 @@ def _warp(pixels: Array, across: Axis, down: Axis, alpha: bool) -> Array:
     terms = (*across[:2], across.start + left, *down[:2], down.start + top)
 
     def resample(plane: Array) -> Array:
-        image = Image.fromarray(plane)
-        return np.asarray(
-            image.transform(
-                (width, height), Image.Transform.AFFINE, terms, Image.Resampling.BILINEAR
-            )
-        )
+        image, size = Image.fromarray(plane), (width, height)
+        moved = image.transform(size, Image.Transform.AFFINE, terms, Image.Resampling.BILINEAR)
+        return np.asarray(moved)
 
     # Pillow weights 8-bit colours by their alpha, so hidden ones do not bleed into view.
     if pixels.dtype == np.uint8 and (alpha or channels == 3):

@@ -72,9 +72,8 @@ class Settings:
         """Draw amounts. They are rounded, so the manifest states exactly what was applied."""
         recipe: Recipe = {}
         passed_over: Recipe = {}
-        for (key, (neutral, low, high)), (place, coin) in zip(
-            menu.items(), rng.random((len(menu), 2)).tolist(), strict=True
-        ):
+        draws = rng.random((len(menu), 2)).tolist()
+        for (key, (neutral, low, high)), (place, coin) in zip(menu.items(), draws, strict=True):
             if _transform(key) in self.transforms:
                 amount = round(neutral + self.strength * (low + place * (high - low)), 4)
                 (passed_over if key in _HALF_THE_TIME and coin < 0.5 else recipe)[key] = amount

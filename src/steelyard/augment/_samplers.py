@@ -42,9 +42,7 @@ class _Augmenter(BaseOverSampler):
 
     def _examples(self, X: Any, y: Any) -> tuple[Examples, Labels]:
         examples = Examples(X)
-        if (
-            examples.arrays.ndim == 2
-        ):  # Flat rows are a table, whose columns have a count and names.
+        if examples.arrays.ndim == 2:  # Flat rows are a table, with named or counted columns.
             return examples, self._read(examples.table or X, y)[1]
         return examples, as_labels(y, len(examples.arrays))
 

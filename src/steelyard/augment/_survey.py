@@ -73,7 +73,7 @@ def list_folder(root: Path) -> Listing:
     _warn_of_skipped(listing)
     _check_layout(listing)
     if any(map(is_audio, listing.media)) and not find_spec("soundfile"):
-        raise InputError("Recordings need soundfile. Run: pip install 'steelyard[audio]'")
+        raise InputError("Recordings need soundfile. In Steelyard's clone: pip install '.[audio]'")
     return listing
 
 
