@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from steelyard._table import Labels
+from steelyard._wording import count
 from steelyard.exceptions import SteelyardWarning
 
 
@@ -21,8 +22,7 @@ class Notes:
         """How many neighbours can be used, noting it if that is fewer than `wanted`."""
         if available < wanted:
             remedy = f"k={available} was used" if available else "its row was copied"
-            size = self._labels.counts[code]
-            rows = "1 row" if size == 1 else f"{size} rows"
+            rows = count(self._labels.counts[code], "row")
             self.add(code, f"has {rows}, too few for {wanted} neighbours, so {remedy}")
         return min(wanted, available)
 

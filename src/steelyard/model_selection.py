@@ -167,9 +167,14 @@ def assign_folds(
         sizes = np.bincount(group)
     codes = _without_gaps(codes)
     rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
-    counts = np.bincount(rarity)
+    fold, loads = _place_heavy(group, sizes, rarity, n_splits)
+    _place_light(group, rarity, fold, loads)
+    return fold[group]
 
-    fold = np.full(len(sizes), -1)
+
+def _place_heavy(group: Ints, sizes: Ints, rarity: Ints, n_splits: int) -> tuple[Ints, Ints]:
+    """Return each group's fold, or -1 if it is light, and each fold's count of each class."""
+    counts, fold = np.bincount(rarity), np.full(len(sizes), -1)
     weight = np.bincount(group, 1 / counts[rarity])
     shared = np.flatnonzero(sizes > 1)
     heavy = shared[np.argsort(-weight[shared].astype(np.float32), kind="stable")[:_PLACED_SINGLY]]
@@ -177,18 +182,21 @@ def assign_folds(
     place[heavy] = np.arange(len(heavy))
     contents = _cross_count(place[group], rarity, len(heavy) + 1, len(counts))[:-1]
     fold[heavy], loads = _place_singly(contents, counts, n_splits)
+    return fold, loads
 
-    waiting = np.flatnonzero(fold[group] < 0)
-    rarest = np.full(len(sizes), len(counts))
+
+def _place_light(group: Ints, rarity: Ints, fold: Ints, loads: Ints) -> None:
+    """Fill in `fold` for the other groups, each with the rarest class that it holds."""
+    waiting, classes = np.flatnonzero(fold[group] < 0), loads.shape[1]
+    rarest = np.full(len(fold), classes)
     np.minimum.at(rarest, group[waiting], rarity[waiting])
     waiting = waiting[np.argsort(rarest[group[waiting]], kind="stable")]
-    starts = np.searchsorted(rarest[group[waiting]], np.arange(1, len(counts)))
+    starts = np.searchsorted(rarest[group[waiting]], np.arange(1, classes))
     for code, rows in enumerate(np.split(waiting, starts)):
         amounts = np.bincount(group[rows[rarity[rows] == code]])
         light = np.flatnonzero(amounts)
         fold[light] = _top_up(amounts[light], loads[:, code], loads.sum(axis=1))
         loads += _cross_count(fold[group[rows]], rarity[rows], *loads.shape)
-    return fold[group]
 
 
 def _without_gaps(codes: Ints) -> Ints:

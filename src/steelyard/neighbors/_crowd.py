@@ -92,6 +92,13 @@ class Crowd:
             places, radii = map(np.concatenate, zip(*unfinished, strict=True))
             size *= 4
 
+    def voters(self, asking: Rows, k: int, among: Rows) -> Mask:
+        """Mark the points `among` these that are one of the k nearest to any point asking."""
+        marked = np.zeros(len(self.table), bool)
+        for ballots in self.ballots(asking, k, self.search.among(among)):
+            marked[ballots.voters[ballots.votes > 0]] = True
+        return marked
+
     def tally(self, ballots: Ballots) -> Array:
         """Each ballot's votes for each class."""
         count, classes = len(ballots.places), len(self.labels.classes)

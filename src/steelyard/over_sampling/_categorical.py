@@ -152,7 +152,6 @@ def _elect(
         # Tied levels have equally many voters, so a random winning voter is a random winner.
         winners, counts = voters[wins], wins.sum(axis=1)
         chance = random.randint(0, 1 << 30, len(seeds), np.int32)
-        donors[column] = winners[
-            (np.cumsum(counts) - counts)[seeds] + (chance * counts[seeds] >> 30)
-        ]
+        first = np.cumsum(counts) - counts
+        donors[column] = winners[first[seeds] + (chance * counts[seeds] >> 30)]
     return donors

@@ -64,11 +64,9 @@ class KMeansSMOTE(SMOTE):
 
     def _prepare(self, table: Table, labels: Labels) -> Planner:
         near, space = self._own_class(), space_of(table, scale=self.scale)
-        threshold, exponent = (
-            self._number("cluster_balance_threshold"),
-            self._number("density_exponent"),
-        )
-        exponent = len(table.numeric + table.categorical) if exponent is None else exponent
+        threshold = self._number("cluster_balance_threshold")
+        if (exponent := self._number("density_exponent")) is None:
+            exponent = len(table.numeric + table.categorical)
         self.kmeans_estimator_ = self._clusterer(len(table))
         self.cluster_balance_threshold_ = self.cluster_balance_threshold
         clusters = cache(lambda: self._cluster(as_matrix(space)))
@@ -83,9 +81,8 @@ class KMeansSMOTE(SMOTE):
             spreads = np.array([_mean_distance(space, rows, need.random) for rows in groups])
             relative = spreads / spreads.max() if spreads.any() else spreads + 1
             sparsity = relative**exponent / [len(rows) for rows in groups]
-            for rows, count in zip(
-                groups, apportion(need.wanted, sparsity, need.random), strict=True
-            ):
+            counts = apportion(need.wanted, sparsity, need.random)
+            for rows, count in zip(groups, counts, strict=True):
                 if count:
                     neighbours = near.search(space).neighbours(rows, rows, k)[1]
                     yield need.interpolate(rows, neighbours, count)

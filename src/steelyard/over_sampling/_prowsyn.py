@@ -58,7 +58,7 @@ class ProWSyn(SyntheticSampler):
             counts = apportion(need.wanted, np.exp(-theta * levels), need.random)
             for level in np.unique(levels):
                 rows = need.rows[levels == level]
-                seeds = np.repeat(np.arange(len(rows)), counts[levels == level])
+                seeds = need.repeated(counts[levels == level])
                 others = (seeds + need.random.randint(1, max(2, len(rows)), len(seeds))) % len(rows)
                 yield Interpolated(rows[seeds], rows[others], need.random.uniform(size=len(seeds)))
 
@@ -71,8 +71,7 @@ def _levels(need: Shortfall, near: Neighbourhood, most: int) -> Rows:
     others, left = np.setdiff1d(crowd.points(), need.rows, True), crowd.points(need.code)
     levels = np.full(len(need.table), most - 1)
     for level in range(most - 1):
-        for ballots in crowd.ballots(others, near.k, crowd.search.among(left)):
-            levels[ballots.voters[ballots.votes > 0]] = level
+        levels[crowd.voters(others, near.k, left)] = level
         if not len(left := left[levels[left] > level]):
             break
     return levels[crowd.point_of[need.rows]]

@@ -69,9 +69,8 @@ class ClusterCentroids(BaseUnderSampler):
         for code in range(len(labels.classes)):
             rows = labels.rows(code)
             if targets.get(code, len(rows)) < len(rows):
-                closest, shift = self._cluster(
-                    space_of(table, rows, scale=self.scale), targets[code]
-                )
+                space = space_of(table, rows, scale=self.scale)
+                closest, shift = self._cluster(space, targets[code])
                 if self.voting_ == "soft":
                     blocks.append(Shifted(rows[closest], shift, rows))
                     continue

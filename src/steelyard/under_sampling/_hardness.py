@@ -70,10 +70,8 @@ class InstanceHardnessThreshold(BaseUnderSampler):
 
     def _ease(self, table: Table, labels: Labels) -> Floats:
         """The probability of each row's own class, from a model that has not seen the row."""
-        points, y = (
-            as_matrix(space_of(table, scale=self.scale)),
-            labels.targets_for(self.estimator_),
-        )
+        points = as_matrix(space_of(table, scale=self.scale))
+        y = labels.targets_for(self.estimator_)
         count, ranks = min(check_count("cv", self.cv, 2), len(table)), labels.ranks[labels.codes]
         # Dealing each class out in turn stratifies the folds, even for a class of one row.
         shuffled = check_random_state(self.random_state).permutation(len(table))

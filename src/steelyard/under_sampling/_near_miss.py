@@ -74,9 +74,7 @@ class NearMiss(BaseUnderSampler):
             kept = lowest(table, first, -distances(first), min(count, len(first)))
             if len(kept) == count:
                 return kept
-            notes.add(
-                code, f"has only {len(kept)} rows put forward, so the next nearest were added"
-            )
+            notes.add(code, f"has only {len(kept)} rows put forward, so the nearest were added")
             return np.r_[kept, lowest(table, rest, distances(rest), count - len(kept))]
 
         with taking_notes(labels) as notes:
@@ -93,7 +91,5 @@ def _total_distance(search: Search, rows: Rows, rare: Rows, k: int, *, farthest:
 
 def _put_forward(crowd: Crowd, code: int, around: Neighbourhood) -> Mask:
     """Mark the class's rows that are among the nearest to a minority row."""
-    named, index = np.zeros(len(crowd.table), bool), crowd.search.among(crowd.points(code))
-    for ballots in crowd.ballots(crowd.points(crowd.labels.minority), around.k, index):
-        named[ballots.voters[ballots.votes > 0]] = True
+    named = crowd.voters(crowd.points(crowd.labels.minority), around.k, crowd.points(code))
     return named[crowd.point_of[crowd.labels.rows(code)]]

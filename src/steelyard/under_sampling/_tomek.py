@@ -80,9 +80,8 @@ def _mutual_pairs(crowd: Crowd) -> tuple[Rows, Rows]:
     for ballots in crowd.ballots(asking, 1, index):
         points = asking[ballots.places]
         # Asked from both ends, a pair is kept from the smaller class's.
-        place, rank = np.nonzero(
-            (ballots.votes > 0) & (sizes[ballots.voters] < sizes[points, None])
-        )
+        is_larger = sizes[ballots.voters] < sizes[points, None]
+        place, rank = np.nonzero((ballots.votes > 0) & is_larger)
         pairs.append((points[place], ballots.voters[place, rank], ballots.squared[place, rank]))
     first, second, squared = map(np.concatenate, zip(*pairs, strict=True))
     # The second point finds itself at zero, and one more row must not be strictly nearer.
