@@ -111,6 +111,22 @@ def test_frames_with_categories_dates_and_gaps(model, frame):
     assert model.feature_importances_.shape == (3,)
 
 
+@pytest.mark.parametrize("container", [np.array, np.ndarray.tolist])
+def test_arrays_with_words(model, container):
+    X, y = blobs(90, 10, apart=0)
+    X = container(np.column_stack([X.astype(object), np.where(y, "web", "shop")]))
+    assert roc_auc_score(y, model.fit(X, y).predict_proba(X)[:, 1]) > 0.95
+
+
+def test_numbers_as_text_and_wide_indices_change_nothing(model):
+    X, y = blobs(90, 10)
+    wide = sparse.csr_array(X)
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    for usual, odd in [(X, X.astype(str)), (sparse.csr_array(X), wide)]:
+        expected = model.fit(usual, y).predict_proba(usual)
+        assert np.array_equal(model.fit(odd, y).predict_proba(odd), expected)
+
+
 def test_threads_layout_and_pickling_change_nothing(model):
     X, y = blobs(2500, 700, columns=25)
     expected = clone(model).fit(X, y).predict_proba(X)

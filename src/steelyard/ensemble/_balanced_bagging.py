@@ -163,11 +163,8 @@ class BalancedBaggingClassifier(Bagging):
     def _trainer(self, X: Any, labels: Labels, sampling: UnderSampling) -> Trainer:
         if self.sampler is not None:
             return Trainer(self._resampling_pipeline(X), X, labels)
-        self.sampler_, classifier, size = (
-            sampling.sampler(),
-            self._classifier(),
-            sampling.sizes.sum(),
-        )
+        classifier, size = self._classifier(), sampling.sizes.sum()
+        self.sampler_ = sampling.sampler()
         self.estimator_ = _pipeline(sampler=self.sampler_, classifier=classifier)
         if self._takes_every_column() and is_tree(classifier):
             return make_trainer(classifier, X, labels, size, self._compiled_from)

@@ -87,13 +87,13 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _learn_encoding(self, X: Any, template: Any) -> None:
         self.encoder_, self._keeps_frames = None, False
         table = as_table(X)
-        mixed = is_frame(X) and not set(table.kinds) <= _PLAIN
-        if self._trees and mixed:
+        mixed = not set(table.kinds) <= _PLAIN
+        if self._trees and mixed and (is_frame(X) or _has_words(X)):
             self.encoder_ = TableEncoder(impute=False, scale=False).fit(X)
         elif not self._trees and is_bare(template) and is_raw(table, template):
             self.encoder_ = TableEncoder().fit(X)
         else:
-            self._keeps_frames = mixed
+            self._keeps_frames = mixed and is_frame(X)
 
     def _read(self, X: Any) -> Any:
         check_is_fitted(self, "estimators_")
@@ -115,14 +115,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             X = table.numbers() if set(table.kinds) <= _PLAIN else X
         finite = True if self._trees and sparse.issparse(X) else "allow-nan"
         dtype = np.float32 if self._trees else None
-        return check_array(
-            X,
-            "csr",
-            accept_large_sparse=not self._trees,
-            dtype=dtype,
-            ensure_all_finite=finite,
-            input_name="X",
-        )
+        X = check_array(X, "csr", dtype=dtype, ensure_all_finite=finite, input_name="X")
+        return _with_narrow_indices(X) if sparse.issparse(X) else X
 
     def _seeds(self, count: int) -> list[int]:
         return check_random_state(self.random_state).randint(MOST_SEED, size=count).tolist()
@@ -163,6 +157,22 @@ class Averaging(Ensemble):
 
     def _member_proba(self, index: int, X: Any) -> Floats:
         return member_proba(self.estimators_[index], X, self.classes_)
+
+
+def _has_words(X: Any) -> bool:
+    """scikit-learn's trees read "1.5" in an array as a number, and so do these."""
+    try:
+        np.asarray(X, np.float32)
+    except ValueError:
+        return True
+    return False
+
+
+def _with_narrow_indices(X: Any) -> Any:
+    """scikit-learn's trees refuse 64-bit indices, which sparse arrays keep even when small."""
+    if X.indices.dtype == np.int32 or max(X.nnz, *X.shape) > np.iinfo(np.int32).max:
+        return X
+    return type(X)((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
 
 
 def by_input_column(importances: Array, encoder: TableEncoder | None) -> Floats:

@@ -139,9 +139,7 @@ def _reseeded(template: Any, seed: int) -> Any:
     return estimator.set_params(**{name: (seed + i) % MOST_SEED for i, name in enumerate(names)})
 
 
-def take_columns(X: Any, columns: Rows | None) -> Any:
-    if columns is None:
-        return X
+def take_columns(X: Any, columns: Rows) -> Any:
     if is_frame(X):
         return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
     return X[:, columns]
