@@ -145,6 +145,7 @@ def test_an_appended_block_is_found_on_a_coarse_grid(sort):
 
 def test_level_classes_raise_a_doubt():
     assert codes(screen(*noise(rows=600, rare=300))) == ["equal_classes"]
+    assert codes(screen(*noise(rows=600, rare=300), sampled=True)) == []
 
 
 @pytest.mark.parametrize("columns", [5, 20])
@@ -184,6 +185,14 @@ def test_real_rows_added_later_are_left_alone_with_a_doubt(shift, scale):
     X, y = noise(rows=2700)
     X[ROWS:], y[ROWS:] = X[ROWS:] * scale + shift, True
     assert codes(screen(X, y)) == ["appended_rows"]
+
+
+def test_readings_that_drift_before_a_failure_are_left_alone():
+    rng = np.random.default_rng(0)
+    start, pace = rng.normal(size=(2, 50, 1, 4))
+    fails = np.arange(50) % 5 == 0
+    wear = np.where(fails[:, None, None], pace * np.c_[:30], rng.normal(size=(50, 30, 4)))
+    assert codes(screen((10 * start + wear).reshape(-1, 4).round(2), fails.repeat(30))) == []
 
 
 def test_rows_too_coarse_to_find_them_all_come_with_that_doubt():

@@ -23,10 +23,10 @@ class Notice:
     message: str
 
 
-def doubt_of_adding(labels: Labels) -> Notice | None:
-    """For a table in which no added row was found."""
+def doubt_of_adding(labels: Labels, sampled: bool) -> Notice | None:
+    """For a table in which no added row was found. A sample's classes may be equal by design."""
     second, largest = np.sort(labels.counts)[-2:]
-    if second == largest >= _SIZEABLE:
+    if second == largest >= _SIZEABLE and not sampled:
         return Notice(
             "equal_classes",
             "The largest classes have exactly as many rows as each other. If they were made so by "

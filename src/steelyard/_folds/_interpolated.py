@@ -22,7 +22,7 @@ from steelyard._folds._columns import FEWEST_LEVELS, Columns, choose_columns, de
 from steelyard._folds._doubts import is_sorted
 from steelyard._folds._jittered import is_jittered
 from steelyard._folds._samples import spread, subtable
-from steelyard._folds._segments import Cloud, Precision, evidence
+from steelyard._folds._segments import OPPOSITE, Cloud, Precision, cosines, evidence
 from steelyard._table import Kind, Labels, Table, as_table
 from steelyard.neighbors import nearest
 
@@ -73,14 +73,12 @@ def find_interpolated(
     mask, classes, jittered = np.zeros(len(table), dtype=bool), [], []
     for code, size in enumerate(labels.counts):
         own = _Class(table, labels.rows(code), patterns, columns, n_jobs)
-        relative_size = size / np.delete(labels.counts, code).max()
-        made = own.rows[:0]
-        if _STILL_RARE < relative_size <= _OVERSHOOT and not len(made := own.appended()):
-            made = own.jittered()
-            jittered += [code] * bool(len(made))
-        if len(made):
-            mask[made] = True
-            own = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
+        if _STILL_RARE < size / np.delete(labels.counts, code).max() <= _OVERSHOOT:
+            if not len(made := own.appended()) and len(made := own.jittered()):
+                jittered.append(code)
+            if len(made):
+                mask[made] = True
+                own = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
         classes.append(own)
     guessed, blurred = np.zeros(len(classes), dtype=int), []
     for code, own in enumerate(classes):
@@ -121,7 +119,7 @@ def _sweep_threshold(own: "_Class", others: list["_Class"], labels: Labels) -> f
         for digits, chance in ((_CONVINCING, 0.08 + 4 / len(own.probed)), (2 * _CONVINCING, 0.02))
     )
     likely = levelled and bool(sizeable) and _share(own.probed, max(threshold, _FAINT)) > 0.25
-    return threshold if proven or likely else None
+    return threshold if (proven or likely) and not own.is_series() else None
 
 
 def _has_outgrown_others(own: "_Class", labels: Labels) -> bool:
@@ -250,6 +248,12 @@ class _Class:
     def probed(self) -> Floats:
         """For a sample of the rows, the most evidence that any lens gives."""
         return np.max(list(self._probes.values()), axis=0) if self._probes else np.zeros(1)
+
+    def is_series(self) -> bool:
+        """Whether most rows carry on from the two before, as readings that drift smoothly do."""
+        cloud, middle = self._clouds[True], spread(np.arange(1, len(self.distinct) - 1), _PROBED)
+        adjacent = np.column_stack([middle - 1, middle + 1])
+        return bool(np.mean(cosines(cloud, middle, adjacent)[:, 0, 1] < OPPOSITE) > 0.5)
 
     def sweep(self, threshold: float) -> Mask:
         """Mark every row that lies between two others, with more than this evidence."""

@@ -24,6 +24,7 @@ class Screening:
     rows: Rows  # The real ones: those that no over-sampler was found to have added.
     interpolated: Interpolated
     copies: Copies
+    sampled: bool  # Whether the table is a weighted sample of a larger one.
 
     @property
     def identifiers(self) -> list[Any]:
@@ -41,7 +42,7 @@ class Screening:
         """What to say of resampling that is neither found nor ruled out."""
         if self.interpolated.counts:
             return doubt_of_cleaning(self.labels, list(self.interpolated.counts))
-        return None if self.copies.repeated else doubt_of_adding(self.labels)
+        return None if self.copies.repeated else doubt_of_adding(self.labels, self.sampled)
 
     def notices(self) -> Iterator[Notice]:
         if self.identifiers:
@@ -95,7 +96,9 @@ class Screening:
         )
 
 
-def screen(X: Any, y: Any, *, quick: bool = False, n_jobs: int | None = None) -> Screening:
+def screen(
+    X: Any, y: Any, *, quick: bool = False, sampled: bool = False, n_jobs: int | None = None
+) -> Screening:
     """Look for copied and interpolated rows. With `quick`, large classes are only sampled."""
     table = as_table(X)
     labels = as_labels(y, len(table))
@@ -106,4 +109,4 @@ def screen(X: Any, y: Any, *, quick: bool = False, n_jobs: int | None = None) ->
     rows = np.flatnonzero(~interpolated.mask)
     copies = judge_copies(table, labels, patterns, rows)
     rows = without_oversampled_copies(rows, labels, copies)
-    return Screening(table, labels, rows, interpolated, copies)
+    return Screening(table, labels, rows, interpolated, copies, sampled)

@@ -14,7 +14,7 @@ from steelyard._threads import map_threads, spans
 
 _SINGLE_PRECISION = 2.0**-22  # A few roundings of a float32.
 _MOST_DIGITS = 9
-_OPPOSITE = -0.8  # The cosine below which two neighbours are worth an exact check.
+OPPOSITE = -0.8  # The cosine below which two neighbours are worth an exact check.
 _CELLS_AT_ONCE = 500_000
 
 
@@ -78,14 +78,19 @@ def evidence(cloud: Cloud, rows: Rows, neighbors: Rows, n_jobs: int | None) -> F
     )
 
 
-def _best_pair(cloud: Cloud, rows: Rows, neighbors: Rows) -> Floats:
+def cosines(cloud: Cloud, rows: Rows, neighbors: Rows) -> Floats:
+    """For each row, of the angle between every two of its neighbours."""
     legs = (cloud.points[neighbors] - cloud.points[rows, None]) / cloud.scale
     legs[np.isnan(legs)] = 0
     legs /= np.sqrt(np.einsum("ijk,ijk->ij", legs, legs))[..., None] + 1e-300
-    cosines = legs @ legs.transpose(0, 2, 1)
-    partner = cosines.argmin(axis=2)
-    cosine = np.take_along_axis(cosines, partner[..., None], axis=2)[..., 0]
-    row, first = np.nonzero(cosine < _OPPOSITE)
+    return legs @ legs.transpose(0, 2, 1)
+
+
+def _best_pair(cloud: Cloud, rows: Rows, neighbors: Rows) -> Floats:
+    angles = cosines(cloud, rows, neighbors)
+    partner = angles.argmin(axis=2)
+    cosine = np.take_along_axis(angles, partner[..., None], axis=2)[..., 0]
+    row, first = np.nonzero(cosine < OPPOSITE)
     ends = neighbors[row, first], neighbors[row, partner[row, first]]
     best = np.zeros(len(rows))
     np.maximum.at(best, row, _weigh(cloud, rows[row], *ends))

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils import check_random_state
 
-from steelyard._arrays import Array, Rows
+from steelyard._arrays import Array, Mask, Rows
 from steelyard._checks import check_count, check_number
 from steelyard._folds._doubts import Notice
 from steelyard._folds._screening import Screening, screen
@@ -79,11 +79,12 @@ def make_folds(
     *,
     groups: Any = None,
     time: Any = None,
+    sampled: bool = False,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Folds:
     """Screen a table, and cut its real rows into at most `n_splits` folds."""
-    whole = _unsplit(X, y, groups, time, n_jobs)
+    whole = _unsplit(X, y, groups, time, sampled=sampled, n_jobs=n_jobs)
     return whole.within(whole.rows, n_splits, random_state)
 
 
@@ -99,11 +100,20 @@ def hold_out(
     """Screen a table, and make one split that sets aside `share` of each class's real rows."""
     if check_number("The share to hold out", share, 0, 1) in (0, 1):
         raise InputError(f"The share to hold out must be between 0 and 1; got {share!r}.")
-    whole = _unsplit(X, y, groups, None, n_jobs)
+    whole = _unsplit(X, y, groups, None, n_jobs=n_jobs)
     rows, labels = whole.rows, whole.labels
     scored = _scored_classes(labels, _units_per_class(whole, rows), 2)
-    units, codes = whole.units[rows], labels.codes[rows]
-    rng = check_random_state(random_state)
+    units = whole.units[rows]
+    held = _held_units(units, labels.codes[rows], scored, share, check_random_state(random_state))
+    split = rows[~held[units]], rows[held[units]]
+    if not _holds_all(labels, split, scored):
+        raise _inseparable()
+    notices = (*whole.screening.notices(), *_unscored(labels, scored))
+    return replace(whole, splits=(split,), scored=tuple(scored.tolist()), notices=notices)
+
+
+def _held_units(units: Rows, codes: Array, scored: Rows, share: float, rng: Any) -> Mask:
+    """Choose for the rarest class first, and leave each class a unit on both sides if it can be."""
     held = np.zeros(units.max() + 1, dtype=bool)
     settled = np.zeros_like(held)
     settled[units[~np.isin(codes, scored)]] = True
@@ -117,11 +127,7 @@ def hold_out(
         if present + amounts[chosen].sum() == amounts.sum():
             chosen = chosen[:-1]
         held[chosen], settled[free] = True, True
-    split = rows[~held[units]], rows[held[units]]
-    if not _holds_all(labels, split, scored):
-        raise _inseparable()
-    notices = (*whole.screening.notices(), *_unscored(labels, scored))
-    return replace(whole, splits=(split,), scored=tuple(scored.tolist()), notices=notices)
+    return held
 
 
 def _fill(amounts: Array, room: int) -> Rows:
@@ -134,11 +140,11 @@ def _fill(amounts: Array, room: int) -> Rows:
     return np.concatenate(taken)
 
 
-def _unsplit(X: Any, y: Any, groups: Any, time: Any, n_jobs: int | None) -> Folds:
+def _unsplit(X: Any, y: Any, groups: Any, time: Any, **screening_options: Any) -> Folds:
     table = as_table(X)
     groups = group_codes(groups, len(table))
     moments = None if time is None else _moments(time, len(table))
-    screening = screen(table, y, n_jobs=n_jobs)
+    screening = screen(table, y, **screening_options)
     copies, alone = screening.copies, np.arange(len(table))
     units = alone if copies.natural else copies.patterns
     if groups is not None:

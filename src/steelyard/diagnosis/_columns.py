@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from steelyard._arrays import Floats
-from steelyard._table import Kind, Table
+from steelyard._folds import Screening
+from steelyard._table import Table
 from steelyard._wording import listed, named, percent
 from steelyard.diagnosis._result import Finding
 
@@ -23,9 +24,9 @@ def missing_shares(table: Table, weights: Floats | None = None) -> Floats:
     return missing
 
 
-def column_findings(table: Table, missing: Floats) -> Iterator[Finding]:
-    kinds = zip(table.names, table.kinds, strict=True)
-    if names := tuple(name for name, kind in kinds if kind is Kind.IDENTIFIER):
+def column_findings(screening: Screening, missing: Floats) -> Iterator[Finding]:
+    table = screening.table
+    if names := tuple(screening.identifiers):
         message = (
             f"Identifier {named('column', names)}: a row's name says nothing of new rows. "
             "Steelyard leaves identifiers out; drop them before you fit any other model."

@@ -48,7 +48,7 @@ def diagnose(X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = 
     >>> diagnosis.findings[0].code, diagnosis.findings[0].columns
     ('leaking_column', ('refunded',))
     """
-    screening = screen(X, y, quick=True, n_jobs=n_jobs)
+    screening = screen(X, y, quick=True, sampled=sample_weight is not None, n_jobs=n_jobs)
     weights = check_weights(sample_weight, len(screening.table))
     if weights is not None and weights.min() < 1:
         raise InputError("Each row stands for at least itself, so no sample_weight can be under 1.")
@@ -67,7 +67,7 @@ def diagnose_screening(
         *class_findings(census, {code: found.company for code, found in surveys.items()}),
         *leak_findings(table, census),
         *repeat_findings(screening),
-        *column_findings(table, missing),
+        *column_findings(screening, missing),
         *neighborhood_findings(census, surveys),
         *advise(census, [found.shares for found in surveys.values()]),
     ]

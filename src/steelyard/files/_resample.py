@@ -83,17 +83,15 @@ def resample_table(
     X, labels = as_table(table.X), as_labels(table.y)
     X.refuse_infinity()
     X, y = X.with_identifiers(), labels
-    identifiers = [column for column, kind in enumerate(X.kinds) if kind is Kind.IDENTIFIER]
+    names = [name for name, kind in zip(X.names, X.kinds, strict=True) if kind is Kind.IDENTIFIER]
     training, held_out, notices = np.arange(len(X)), np.arange(0), []
     if holdout is not None:
-        from steelyard._folds import hold_out
+        from steelyard._folds import hold_out, subtable
 
         folds = hold_out(X, labels, holdout, random_state=seed)
         training, held_out = folds.splits[0]
         notices = [each.message for each in folds.notices if each.code != "identifier_columns"]
-        X = as_table(X.take(training)).with_kinds(dict.fromkeys(identifiers, Kind.IDENTIFIER))
-        y = as_labels(labels.take(training))
+        X, y = subtable(X, training), as_labels(labels.take(training))
     features, target = sampler.fit_resample(X, y)
     values = features.insert_column(table.frame.get_column_index(table.y.name), target)
-    names = [X.names[column] for column in identifiers]
     return Resampled(table, labels, training, held_out, values, sampler.provenance_, names, notices)
