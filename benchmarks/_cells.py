@@ -30,11 +30,9 @@ OURS = {kind.__name__: kind for kind in SAMPLERS.values() if kind.__name__ in PE
 EVERY = list(OURS)
 CHEAP = ["RandomOverSampler", "RandomUnderSampler", "SMOTE"]
 TYPICAL = [*CHEAP, "BorderlineSMOTE", "NearMiss", "TomekLinks"]
-SEARCHING = [
-    name
-    for name in OURS
-    if name not in ("SVMSMOTE", "ClusterCentroids", "InstanceHardnessThreshold", "KMeansSMOTE")
-]
+ON_A_MODEL = ["SVMSMOTE", "KMeansSMOTE", "ClusterCentroids", "InstanceHardnessThreshold"]
+SLOW_IN_THE_PEER = ["SMOTENC", "SMOTEN", "CondensedNearestNeighbour"]
+SEARCHING = [name for name in OURS if name not in ON_A_MODEL + SLOW_IN_THE_PEER]
 ONE_OF_EACH = [*TYPICAL, "ADASYN", "EditedNearestNeighbours"]
 
 SAMPLER_GRID = [  # An input, its containers, and the samplers.
@@ -42,11 +40,13 @@ SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("500x50@10%", CONTAINERS, EVERY),
     ("1000x30@5%", ["float64"], [*CHEAP, "SMOTENC", "SMOTEN", "TomekLinks"]),
     ("5000x30@5%", ["float64"], ["CondensedNearestNeighbour"]),
-    ("50000x30@5%", ["float64"], EVERY),
+    ("50000x30@5%", ["float64"], SEARCHING + SLOW_IN_THE_PEER),
+    ("50000x5@2%", ["float64"], ON_A_MODEL),
     ("50000x30@5%", ["float32", "sparse", "pandas", "polars"], TYPICAL),
     ("50000x5@30%", ["float64"], SEARCHING),
     ("50000x500@0.5%", ["float32"], TYPICAL),
     ("50000x20@20%/5", ["float64"], ONE_OF_EACH),
+    ("100000x30@5%", ["float64"], ["CondensedNearestNeighbour"]),
     ("200000x30@5%", ["float64"], ["BorderlineSMOTE", "ADASYN", "NearMiss"]),
     ("1000000x30@5%", ["float64", "pandas"], CHEAP),
     ("1000000x5@0.5%", ["float64"], ONE_OF_EACH),
@@ -92,8 +92,8 @@ def resampling(job, name, container, share):
     if job == "SMOTEN":
         X = with_levels(X, X.shape[1])
     elif job == "SMOTENC":
-        X, arguments = with_levels(X, X.shape[1] // 3), [list(range(-(X.shape[1] // 3), 0))]
-        arguments[0] = [column % X.shape[1] for column in arguments[0]]
+        levels = list(range(X.shape[1]))[-(X.shape[1] // 3) :]
+        X, arguments = with_levels(X, len(levels)), [levels]
     X = CONTAINERS.get(container, lambda X: X)(X)
     # The peer takes no polars frame, so it gets what a user would have to make.
     convert = (lambda: X.to_pandas()) if container == "polars" else (lambda: X)

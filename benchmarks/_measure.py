@@ -7,7 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
-_SECONDS_PER_SIDE = 0.6
+_SECONDS_PER_SIDE = 0.4
 _SPIN = 0.03
 """Idle threads of OpenMP and BLAS spin for a while, and would slow the other side."""
 
@@ -35,7 +35,7 @@ def _peers_seconds(cell):
     if cell.group != "sampler" or re.match(r"\d{3,4}x", cell.input):
         return 0
     small = _timed(cell.prepare(1 / 64)[1])[1]
-    if small < 0.02:
+    if small < 0.3:  # Growth cannot be told from overheads, and the whole is seldom very long.
         return 0
     large = _timed(cell.prepare(1 / 32)[1])[1]
     return large * 32 ** min(2, max(1, math.log2(large / small)))

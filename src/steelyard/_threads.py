@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -27,9 +28,21 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, _free_cores() + 1 + (n_jobs or -1))
 
 
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """Within this, work that is not told how many threads to use has a positive `n_jobs`."""
+    before = getattr(_worker, "limit", None)
+    thread_count(n_jobs)  # Refuses 0.
+    _worker.limit = n_jobs if n_jobs and n_jobs > 0 else before
+    try:
+        yield
+    finally:
+        _worker.limit = before
+
+
 def _free_cores() -> int:
-    if getattr(_worker, "busy", False):
-        return 1
+    if limit := getattr(_worker, "limit", None):
+        return limit
     # joblib's worker processes are told their share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     nested = joblib.parallel.get_active_backend()[0].nesting_level
@@ -51,7 +64,7 @@ def map_threads(
     threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "limit", 1)) as pool:
         return list(pool.map(work, items))
 
 

@@ -15,6 +15,7 @@ from steelyard._table import Labels, Table, as_labels, as_table, take_rows
 from steelyard._table.containers import align_index
 from steelyard._table.plain import from_plain, to_plain
 from steelyard._targets import clean_targets, over_targets, under_targets
+from steelyard._threads import thread_limit
 from steelyard.exceptions import InputError
 
 __all__ = [
@@ -62,16 +63,17 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator):
 
     def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, Any]:
         """Return the resampled rows and labels, each in the kind of container that was given."""
-        table, labels = self._read(X, y)
-        if hasattr(self, "_fit_resample"):
-            self._targets(labels)
-            return _through_arrays(self._fit_resample, table, labels, params)
-        plan = self._plan(table, labels, **params)
-        self.provenance_ = Provenance(plan, len(table))
-        if self._selects_rows:
-            self.sample_indices_ = self.provenance_.source
-        X = table.build(plan)
-        return X, align_index(self.provenance_.take(labels.native), X)
+        with thread_limit(getattr(self, "n_jobs", None)):
+            table, labels = self._read(X, y)
+            if hasattr(self, "_fit_resample"):
+                self._targets(labels)
+                return _through_arrays(self._fit_resample, table, labels, params)
+            plan = self._plan(table, labels, **params)
+            self.provenance_ = Provenance(plan, len(table))
+            if self._selects_rows:
+                self.sample_indices_ = self.provenance_.source
+            X = table.build(plan)
+            return X, align_index(self.provenance_.take(labels.native), X)
 
     def _plan(self, table: Table, labels: Labels) -> Plan:
         """Decide which rows to keep, and which to make."""

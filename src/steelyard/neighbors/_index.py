@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from steelyard._arrays import Floats, Rows, ranks_within
+from steelyard._arrays import Floats, Mask, Rows, ranks_within
 from steelyard.neighbors._blocks import search_blocks
 from steelyard.neighbors._copies import group_copies, has_many_copies
 from steelyard.neighbors._estimator import search_with
 from steelyard.neighbors._space import Space
 
 _PAIRS_WORTH_COMPILING = 3e7
-_DENSE_ENOUGH = 0.02
+_DENSE, _DENSE_IF_SMALL, _SMALL_CELLS = 0.15, 0.02, 1 << 24
 
 
 @dataclass
@@ -37,19 +37,23 @@ class Search:
         self, queries: Rows, among: Rows, k: int, *, farthest: bool = False
     ) -> tuple[Floats, Rows]:
         """`Index.nearest`, without comparing identical points again and again."""
-        asked, back = queries, None
-        if has_many_copies(self.space, queries):
-            order, starts = group_copies(self.space, queries)
+        asked, back, copies = queries, None, self._copies(queries)
+        if copies:
+            order, starts = copies
             asked, back = queries[order[starts]], np.empty(len(queries), np.intp)
             back[order] = np.cumsum(starts) - 1
-        if back is not None if among is queries else has_many_copies(self.space, among):
-            if among is not queries:
-                order, starts = group_copies(self.space, among)
+        if among is not queries:
+            copies = self._copies(among)
+        if copies:
+            order, starts = copies
             # Ties go to the earlier row, so only the first k copies can ever be found.
             place = ranks_within(np.diff(np.flatnonzero(starts), append=len(starts)))
             among = among[np.sort(order[place < k])]
         squared, found = self.among(among).nearest(asked, k, farthest=farthest)
         return (squared, found) if back is None else (squared[back], found[back])
+
+    def _copies(self, rows: Rows) -> tuple[Rows, Mask] | None:
+        return group_copies(self.space, rows) if has_many_copies(self.space, rows) else None
 
     def neighbours(self, queries: Rows, among: Rows, k: int) -> tuple[Floats, Rows]:
         """The k nearest rows to each query, other than itself."""
@@ -65,9 +69,10 @@ class Search:
 
     @cached_property
     def working_space(self) -> Space:
-        """The space, made dense unless it is so sparse that this would be slower."""
-        numbers = self.space.numbers
-        if sparse.issparse(numbers) and numbers.nnz >= _DENSE_ENOUGH * math.prod(numbers.shape):
+        """The space, made dense if that is quicker and takes little more memory."""
+        numbers, cells = self.space.numbers, math.prod(self.space.numbers.shape)
+        least = _DENSE_IF_SMALL if cells < _SMALL_CELLS else _DENSE
+        if sparse.issparse(numbers) and numbers.nnz >= least * cells:
             return replace(self.space, numbers=numbers.toarray())
         return self.space
 
