@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 
 from steelyard import read_table
 from steelyard.exceptions import InputError, SteelyardWarning
-from steelyard.files import open_table, plan_table
+from steelyard.files import TableWriter, open_table, plan_table
 
 pytestmark = pytest.mark.usefixtures("route")
 
@@ -291,3 +291,14 @@ def test_r_names_its_rows_with_words_too(save):
 
 def test_numpy_starts_its_header_with_a_hash(save):
     assert read_table(save("# a b y\n" + "1.5 2.5 0\n" * 5, "table.txt"), "y").shape == (5, 3)
+
+
+def test_a_first_row_of_negative_results_is_no_rule(save):
+    assert len(read_table(save("a,b,y\n" + "-,-,-\n+,-,+\n-,+,-\n" * 5), "y")) == 15
+
+
+def test_row_names_that_repeat_can_be_read_back(save, tmp_path):
+    table = open_table(save('"x" "y"\n"1" 1.5 0\n"2" 2.5 1\n', "table.txt"))
+    with TableWriter(tmp_path / "out.txt", table.plan) as writer:
+        writer.keep(table.cells[[0, 1, 1]])
+    assert read_table(tmp_path / "out.txt")["row"].to_list() == [1, 2, 2]

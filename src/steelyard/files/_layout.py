@@ -60,18 +60,10 @@ def find_layout(rows: Sequence[Row], known: Collection[str], options: ReadOption
     headings = top.headings(start, options)
     above = top.next_filled(headings[-1] + 1 if headings else start)
     layout = Layout([], above=skipped + above)
-    names = [""] * top.width
+    names: Row = [""] * top.width
     if headings:
-        best = max(headings, key=top.merit)
-        layout.header_row = skipped + best
-        layout.header = rows[layout.header_row]
-        if top.is_unlike_data(best):
-            layout.filler.append(layout.header)
-        names = top.names(best, headings)
-        if top.lacks_row_names(best, above):
-            names = ["row", *names]
-            if not top.rows[above][0].isdigit():
-                layout.notices.append("The header lacks a name, so the first column is row names.")
+        names = _read_header(layout, top, headings, rows[skipped:])
+        layout.header_row += skipped
     used = {place for row in top.rows[above:] for place, cell in enumerate(row) if cell}
     layout.spare = {place for place, name in enumerate(names) if not name and place not in used}
     name_columns(layout, names)
@@ -81,6 +73,21 @@ def find_layout(rows: Sequence[Row], known: Collection[str], options: ReadOption
             f"{layout.above + 1}. If that is wrong, pass --skip-rows."
         )
     return layout
+
+
+def _read_header(layout: Layout, top: "_Top", headings: list[int], rows: Sequence[Row]) -> Row:
+    """Give the layout its header, and return the names in it."""
+    layout.header_row = best = max(headings, key=top.merit)
+    layout.header = rows[best]
+    if top.is_unlike_data(best):
+        layout.filler.append(layout.header)
+    names, first = top.names(best, headings), top.next_filled(headings[-1] + 1)
+    if not top.lacks_row_names(best, first):
+        return names
+    if not top.rows[first][0].isdigit():
+        layout.notices.append("The header lacks a name, so the first column is row names.")
+    layout.header = ["row", *layout.header]  # Once rows are added, their names repeat.
+    return ["row", *names]
 
 
 def name_columns(layout: Layout, typed: Sequence[str]) -> None:
@@ -120,10 +127,6 @@ def sort_of(cell: str) -> str:
     if is_number(cell):
         return "number"
     return "date" if is_date(cell) else "flag" if cell.lower() in FLAGS else "word"
-
-
-def _is_rule(row: Row) -> bool:
-    return any(row) and all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
 class _Top:
@@ -247,6 +250,11 @@ class _Top:
             if not is_missing(cell) and 3 * len(levels := set(column)) <= 2 * len(column)
         ]
 
+    def _is_rule(self, cells: Row) -> bool:
+        is_drawn = any(cells) and all(_RULE.fullmatch(cell) for cell in cells if cell)
+        # In a table of words, single dashes may be negative results.
+        return is_drawn and (bool(self.value_columns) or max(map(len, cells)) > 1)
+
     def _is_plain_heading(self, row: int) -> bool:
         words, values = self.contrast(row)
         return words > values and not any(self._recurrences(row))
@@ -256,7 +264,7 @@ class _Top:
             self.rows[row],
             count_filled(self.rows[row]) - count_filled(self.rows[row - 1]),
         )
-        if _is_rule(cells):
+        if self._is_rule(cells):
             return True
         if not self.value_columns:
             return gained > 0 and bool(recurs := self._recurrences(row)) and not any(recurs)
