@@ -1,4 +1,4 @@
-from steelyard.cli import main
+from steelyard.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())
