@@ -1,5 +1,6 @@
 """The command line. Each command is the function `NAME` in the module `cli/NAME.py`."""
 
+import gc
 import sys
 
 COMMANDS = {
@@ -23,6 +24,17 @@ def main(arguments: list[str] | None = None) -> int:
     from steelyard.cli._app import run
 
     return run(arguments)
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    # A third of a short run would go on looking for garbage among the libraries' own objects,
+    # while they load and again at exit.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _overview() -> str:
