@@ -95,7 +95,8 @@ def test_diagnose_describes_the_whole_table(run, sampled):
     result = json.loads(out)
     assert "500 of its 3,200 rows" in err
     assert (result["rows"], result["imbalance_ratio"]) == (3200, 15)
-    assert "safe" in out
+    (company,) = result["neighborhoods"].values()
+    assert company["outlier"] == pytest.approx((15 / 16) ** 5, abs=0.15)
     assert "imbalanced" in {finding["code"] for finding in result["findings"]}
     gappy = json.loads(run("diagnose", "gap.parquet", "-t", "y", "--json").out)
     assert gappy["missing"]["gap"] == pytest.approx(1 / 16)

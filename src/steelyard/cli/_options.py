@@ -148,6 +148,6 @@ def read_input(file: Path, reading: Reading, target: str, seed: int = 0) -> "Tab
     if sample.weights is not None:
         notice(
             f"{file.name} is large, so {len(sample.frame):,} of its {table.rows:,} rows are used: "
-            "the small classes whole, and a random sample of the rest, weighted to stand for it."
+            "a random sample of each large class, weighted to stand for it, and the rest whole."
         )
     return sample

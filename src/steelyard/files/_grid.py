@@ -62,7 +62,8 @@ class Grid:
 
     @property
     def batch_rows(self) -> int:
-        return _limits.rows_per_batch(len(self.layout.names))
+        # A number takes four times the memory as text.
+        return _limits.rows_per_batch(len(self.layout.names) * (1 if self.has_types else 4))
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         if self.named is not None:
