@@ -63,7 +63,7 @@ def test_a_row_is_predicted_alike_alone_and_after_pickling(fitted, claims):
 
 def test_columns_are_matched_by_name(fitted, claims):
     X, _ = claims(20, seed=1)
-    other = X.drop("claim_id").with_columns(note=pl.lit("x"))
+    other = X.drop("claim_id").with_columns(note=pl.lit("x"), ratio=np.inf)
     expected = fitted.predict_proba(X)
     np.testing.assert_array_equal(fitted.predict_proba(other[other.columns[::-1]]), expected)
     strange = X.with_columns(plan=pl.lit("new"), shop=None, amount=None, filed=None)
@@ -108,7 +108,8 @@ def test_noise_scores_as_noise(leak, quick, monkeypatch):
     if leak == "copies":
         model.fit(X[groups], y[groups])
     elif leak == "groups":
-        model.fit(X[groups] + random.normal(0, 0.01, (900, 5)), y[groups], groups=groups)
+        visits = np.hstack([X[groups], random.normal(size=(900, 3))])
+        model.fit(visits, y[groups], groups=groups)
     else:
         with pytest.warns(SteelyardWarning, match="interpolated"):
             model.fit(*SMOTE(random_state=0).fit_resample(X, y))

@@ -16,7 +16,7 @@ from steelyard._arrays import Array, Floats, row_spans
 from steelyard._checks import check_number
 from steelyard._folds import Folds, Notice
 from steelyard._progress import Advance, reporting
-from steelyard._table import Labels, as_labels, as_table
+from steelyard._table import Kind, Labels, as_labels, as_table
 from steelyard._table.containers import is_frame
 from steelyard.auto._assessment import Aim, assess, describe_members
 from steelyard.auto._blas import serial_blas
@@ -179,8 +179,11 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             spans = row_spans(rows.shape, 1 << 24)
             return np.vstack([self.predict_proba(rows[span].toarray()) for span in spans])
         table = as_table(X)
-        by_name = self._encoder.named_ and is_frame(table.native)
-        if not by_name and table.shape[1] != self.n_features_in_:
+        if self._encoder.named_ and is_frame(table.native):
+            used = set(self._encoder.sources_)  # What other columns hold is no concern of ours.
+            others = [j for j, name in enumerate(table.names) if str(name) not in used]
+            table = table.with_kinds(dict.fromkeys(others, Kind.IDENTIFIER))
+        elif table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but AutoClassifier is expecting "
                 f"{self.n_features_in_} features as input."

@@ -51,7 +51,7 @@ def split_rows(
     groups, time = (table.native[v] if isinstance(v, str) else v for v in (groups, time))
     wanted = count_folds(len(table), len(labels.classes))
     options = {"groups": groups, "time": time, "random_state": seed, "n_jobs": n_jobs}
-    folds = make_folds(table, labels, wanted, **options)
+    folds = make_folds(table, labels, wanted, sampled=bool(np.ptp(weights)), **options)
     if weights.all():
         return folds
     if np.count_nonzero(np.bincount(labels.codes, weights)) < 2:

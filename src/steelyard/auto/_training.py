@@ -20,9 +20,8 @@ from steelyard.auto._members import Member
 from steelyard.auto._members.stage import Stage
 from steelyard.auto._model import Additive, Scorer
 
-_WORTHWHILE = 0.002  # The share of the loss that a stage must remove.
-_NEGLIGIBLE = 0.0002  # A fall by this share of the loss of knowing nothing is none.
-_TOWARD_EQUAL = 20.0
+_WORTHWHILE = 0.0004  # What a stage must gain, as a share of the loss of knowing nothing.
+_TOWARD_EQUAL = 6.0
 _TOWARD_UNIT_SUM = 1.0
 _LEAST_WEIGHT = 0.03  # Of the total. A lighter member is not worth its time in prediction.
 
@@ -67,7 +66,7 @@ def train_member(
     while len(stages := _advance(runs, n_jobs)) == len(runs):
         held_out = np.concatenate([stage.held_out for stage in stages])
         loss = log_loss(held_out, y, weights)
-        failures = 0 if loss < least * (1 - _WORTHWHILE) - ignorant * _NEGLIGIBLE else failures + 1
+        failures = 0 if loss < least - _WORTHWHILE * ignorant else failures + 1
         if loss < least:
             least, best, best_held_out = loss, stages, held_out
         if failures >= stages[0].patience or time.monotonic() > deadline:

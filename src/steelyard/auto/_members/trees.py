@@ -59,7 +59,8 @@ def leafwise_boosting(fold: Fold) -> Iterator[Stage]:
     # More rows bear larger trees, and longer steps keep their number down.
     scale = max(1.0, len(sample.y) / 50_000) ** 0.5
     larger = {"num_leaves": int(24 * scale**1.5), "learning_rate": 0.06 * scale**0.5}
-    booster, offset = start_booster(fold, sample, _LEAFWISE | larger), sample.offset
+    bins = {"max_bin": 63 if len(fold.graded) > 100 else 255}  # A wide table's time goes on bins.
+    booster, offset = start_booster(fold, sample, _LEAFWISE | larger | bins), sample.offset
     del sample
     straight = np.empty((fold.width, 0))
     trees: list[Nodes] = []
