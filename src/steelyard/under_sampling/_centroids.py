@@ -13,7 +13,7 @@ from steelyard._table import Labels, Table
 from steelyard.base import BaseUnderSampler, seeded
 from steelyard.exceptions import InputError
 from steelyard.neighbors import Space, as_matrix, nearest, space_of
-from steelyard.under_sampling.base import has_surplus
+from steelyard.under_sampling.base import has_surplus, without_checks
 
 
 class ClusterCentroids(BaseUnderSampler):
@@ -82,7 +82,8 @@ class ClusterCentroids(BaseUnderSampler):
     def _cluster(self, space: Space, count: int) -> tuple[Rows, Floats]:
         """The point nearest to each centre, and the way from it to the centre."""
         points = as_matrix(space)
-        self.estimator_.set_params(n_clusters=count).fit(points)
+        with without_checks(self.estimator is None):
+            self.estimator_.set_params(n_clusters=count).fit(points)
         if not hasattr(self.estimator_, "cluster_centers_"):
             raise InputError("estimator must have `cluster_centers_` once fitted, as KMeans has.")
         centres = self.estimator_.cluster_centers_

@@ -94,10 +94,15 @@ class CondensedNearestNeighbour(_Condenser):
         self, crowd: Crowd, queue: Rows, total: Array, k: int, targets: list[int]
     ) -> None:
         size, start, right_in_a_row, kept = 1, 0, 0, 0
+        # If one neighbour decides and one class grows, a point that is right stays right.
+        stays_right = k == 1 and len(np.unique(crowd.classes[queue])) == 1
+        undecided = np.ones(len(total), bool)
         while right_in_a_row < len(queue):
             batch = queue[start : start + size]
             start = (start + len(batch)) % len(queue)
-            wrong = _misclassified(crowd, batch[crowd.copies[batch] < total[batch]], k)
+            asking = batch[undecided[batch] & (crowd.copies[batch] < total[batch])]
+            wrong = _misclassified(crowd, asking, k)
+            undecided[batch], undecided[wrong] = not stays_right, True
             # A point that shares its place with another class may need many copies to win.
             crowd.copies[wrong] = np.clip(2 * crowd.copies[wrong], 1, total[wrong])
             right_in_a_row = 0 if len(wrong) else right_in_a_row + len(batch)

@@ -15,7 +15,7 @@ from steelyard._threads import map_threads
 from steelyard.base import BaseUnderSampler, seeded
 from steelyard.exceptions import InputError
 from steelyard.neighbors import as_matrix, space_of
-from steelyard.under_sampling.base import choose_by_class, has_surplus, lowest
+from steelyard.under_sampling.base import choose_by_class, has_surplus, lowest, without_checks
 
 
 class InstanceHardnessThreshold(BaseUnderSampler):
@@ -80,9 +80,10 @@ class InstanceHardnessThreshold(BaseUnderSampler):
 
         def score(fold: int) -> None:
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            model = clone(self.estimator_).fit(points[train], y[train])
-            own = y[test, None] == model.classes_
-            ease[test] = (model.predict_proba(points[test]) * own).sum(axis=1)
+            with without_checks(self.estimator is None):
+                model = clone(self.estimator_).fit(points[train], y[train])
+                own = y[test, None] == model.classes_
+                ease[test] = (model.predict_proba(points[test]) * own).sum(axis=1)
 
         map_threads(score, range(count), self.n_jobs)
         return ease
