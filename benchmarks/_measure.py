@@ -1,7 +1,6 @@
 """Measuring one cell: both sides' time and peak memory, and whether they agree."""
 
 import ctypes
-import math
 import re
 import statistics
 import time
@@ -35,10 +34,10 @@ def _peers_seconds(cell):
     if cell.group != "sampler" or re.match(r"\d{3,4}x", cell.input):
         return 0
     small = _timed(cell.prepare(1 / 64)[1])[1]
-    if small < 0.3:  # Growth cannot be told from overheads, and the whole is seldom very long.
+    if small < 0.08:  # Growth cannot be told from overheads, and the whole cannot be very long.
         return 0
-    large = _timed(cell.prepare(1 / 32)[1])[1]
-    return large * 32 ** min(2, max(1, math.log2(large / small)))
+    large = _timed(cell.prepare(1 / 16)[1])[1]
+    return large * (large / small) ** 2
 
 
 def _run(call, *, warm):

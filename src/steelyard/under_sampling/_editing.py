@@ -55,14 +55,15 @@ def _by_vote(crowd: Crowd, asking: Rows, k: int, kind: str) -> Iterator[Verdicts
 def _by_nearest_enemy(
     crowd: Crowd, asking: Rows, own: Rows, enemies: Rows, k: int, kind: str
 ) -> tuple[Verdicts, Rows]:
-    """Settle most points by asking less: are k rows of their class nearer than any enemy?
+    """Settle most points by asking less: are enough rows of their class nearer than any enemy?
 
-    Any k will do, so the search stops early. Returns the points that still need a vote too.
+    Any such rows will do, so the search stops early. Also returns the points that need a vote.
     """
+    enough = k if kind == "all" else k // 2 + 1
     radii = crowd.search.among(enemies).nearest(asking, 1)[0]
-    squared, found = crowd.search.among(own).within(asking, k + 1, radii[:, 0])
+    squared, found = crowd.search.among(own).within(asking, enough + 1, radii[:, 0])
     rows = crowd.copies[found] - (found == asking[:, None])
-    stay = np.einsum("ij,ij->i", rows, squared < radii) >= k
+    stay = np.einsum("ij,ij->i", rows, squared < radii) >= enough
     go = (np.einsum("ij,ij->i", rows, squared <= radii) < k) & (kind == "all")
     settled = stay | go
     witnesses = np.where(squared < radii, found, asking[:, None])
