@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Mask, Rows
+from steelyard._arrays import Mask, Rows, row_spans
 from steelyard.neighbors import TOLERANCE, Crowd
 
 _WORTH_A_SHORTCUT = 2000
@@ -62,9 +62,13 @@ def _by_nearest_enemy(
     enough = k if kind == "all" else k // 2 + 1
     radii = crowd.search.among(enemies).nearest(asking, 1)[0]
     squared, found = crowd.search.among(own).within(asking, enough + 1, radii[:, 0])
-    rows = crowd.copies[found] - (found == asking[:, None])
-    stay = np.einsum("ij,ij->i", rows, squared < radii) >= enough
-    go = (np.einsum("ij,ij->i", rows, squared <= radii) < k) & (kind == "all")
+    stay, go = np.empty((2, len(asking)), bool)
+    for span in row_spans(found.shape):
+        rows = crowd.copies[found[span]] - (found[span] == asking[span, None])
+        inside, reached = squared[span] < radii[span], squared[span] <= radii[span]
+        stay[span] = np.einsum("ij,ij->i", rows, inside) >= enough
+        go[span] = (np.einsum("ij,ij->i", rows, reached) < k) & (kind == "all")
+        found[span] = np.where(inside, found[span], asking[span, None])
+    del squared
     settled = stay | go
-    witnesses = np.where(squared < radii, found, asking[:, None])
-    return Verdicts(asking[settled], go[settled], witnesses[settled]), asking[~settled]
+    return Verdicts(asking[settled], go[settled], found[settled]), asking[~settled]
