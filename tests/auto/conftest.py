@@ -43,6 +43,6 @@ def fitted(claims):
 @pytest.fixture
 def quick(monkeypatch):
     """One member and few folds, for tests of what surrounds the members."""
-    members = {"additive model": AutoClassifier._members["additive model"]}
+    members = {"kernel": AutoClassifier._members["broad kernel"]}
     monkeypatch.setattr(AutoClassifier, "_members", members)
     monkeypatch.setattr("steelyard.auto._inputs.count_folds", lambda *_: 3)

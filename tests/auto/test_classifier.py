@@ -148,6 +148,13 @@ def test_many_classes_with_one_too_small_to_score(quick):
     assert (AutoClassifier(costs={"c": 1e9}).fit(X, y).predict(X) == "c").mean() > 0.9
 
 
+def test_a_class_that_comes_too_late_to_learn_keeps_its_share(quick):
+    y = np.r_[np.tile([0, 0, 1], 50), 2]
+    X = np.random.default_rng(0).normal(y[:, None], size=(151, 2))
+    model = AutoClassifier().fit(X, y, time=np.arange(151))
+    assert model.predict_proba(X)[:, 2].mean() == pytest.approx(1 / 151, rel=0.2)
+
+
 def test_rows_of_no_weight_are_not_learnt(quick):
     X, y, _ = logistic_table(1000, intercept=-2)
     real = np.arange(1000) < 300

@@ -42,7 +42,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     """A blend of models that ranks a rare class well, with calibrated probabilities.
 
     It takes a raw table: numbers, categories, dates, missing values and identifiers. Boosted
-    trees, a forest, kernel machines and an additive model are trained on folds that leak nothing.
+    trees, a forest and kernel machines are trained on folds that leak nothing.
     Their held-out predictions set the blend and the threshold, and give the scores.
 
     Parameters

@@ -18,7 +18,7 @@ from steelyard.auto._fold import Fold
 from steelyard.auto._logistic import fit_logistic, log_loss
 from steelyard.auto._members import Member
 from steelyard.auto._members.stage import Stage
-from steelyard.auto._model import Additive, Scorer
+from steelyard.auto._model import Oblivious, Scorer
 
 _WORTHWHILE = 0.0004  # What a stage must gain, as a share of the loss of knowing nothing.
 _TOWARD_EQUAL = 6.0
@@ -83,7 +83,12 @@ def _constant(folds: list[Fold]) -> Trained:
     whole = folds[-1]
     sides = np.bincount(whole.y, whole.data.weights[whole.train], minlength=2)
     offset = float(np.log(max(sides[1] / sides[0], 1e-12)))
-    model = Additive(np.empty(0, np.int32), np.empty(0), np.zeros(whole.width), offset)
+    no_trees = (
+        np.empty((0, 0), np.int32),
+        np.empty((0, 0), np.float32),
+        np.empty((0, 1), np.float32),
+    )
+    model = Oblivious(*no_trees, offset)
     return Trained([model] * len(folds), np.full(sum(len(fold.test) for fold in folds), offset))
 
 

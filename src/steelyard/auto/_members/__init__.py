@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from steelyard.auto._fold import Fold
-from steelyard.auto._members.additive import additive
 from steelyard.auto._members.kernel import kernel_machine
 from steelyard.auto._members.oblivious import oblivious_boosting
 from steelyard.auto._members.stage import Stage
@@ -19,7 +18,6 @@ Member = Callable[[Fold], Iterator[Stage]]
 # A time limit cuts this list from the end.
 MEMBERS: dict[str, Member] = {
     "leaf-wise boosting": leafwise_boosting,
-    "additive model": additive,
     "broad kernel": partial(kernel_machine, sharpness=1, focus=0.25, most=1500),
     "oblivious boosting": oblivious_boosting,
     "extra trees": extra_trees,

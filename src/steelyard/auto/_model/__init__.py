@@ -7,7 +7,6 @@ change a part's name, its fields or its arithmetic. Add another part, and raise 
 
 from steelyard.auto._model.blend import Blend, FoldModel, Model, Payoffs, Rule, Threshold
 from steelyard.auto._model.parts import (
-    Additive,
     Curves,
     Forest,
     Kernel,
@@ -18,7 +17,6 @@ from steelyard.auto._model.parts import (
 )
 
 __all__ = [
-    "Additive",
     "Blend",
     "Curves",
     "FoldModel",

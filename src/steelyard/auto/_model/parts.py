@@ -175,27 +175,3 @@ class Kernel(Scorer):
         self._expect(np.float32, (len(self.weights), width), self.centres)
         self._expect(np.float64, (width,), self.scales)
         self._expect(np.float64, (len(self.weights),), self.weights)
-
-
-def with_steps(X: Array, features: Array, places: Array) -> Array:
-    """Append a smooth step in each of `features` at its place, in the type of `places`."""
-    return np.hstack([X, np.tanh(2 * (X[:, features] - places)) / 2])
-
-
-@dataclass(frozen=True, eq=False)
-class Additive(Scorer):
-    """A linear function of the features, and of smooth steps in them."""
-
-    features: Array
-    places: Floats
-    weights: Floats
-    offset: float
-
-    def score(self, X: Array) -> Floats:
-        return with_steps(X, self.features, self.places) @ self.weights + self.offset
-
-    def check(self, width: int) -> None:
-        steps = len(self.features)
-        self._expect_indices(self.features, (steps,), width)
-        self._expect(np.float64, (steps,), self.places)
-        self._expect(np.float64, (width + steps,), self.weights)
