@@ -58,13 +58,13 @@ class CompiledSpace:
     def deserves_a_tree(self, queries: int, points: int) -> bool:
         """The less likely a tree is to prune, the cheaper it has to be beside the sweep."""
         trees = queries / _QUERIES_PER_TREE
-        if points <= 8 * LANES or trees < min(1 + (self.width / 10) ** 2, 32):
+        if points <= 8 * LANES or trees < min(1 + (self.width / 10) ** 2, 3):
             return False
         if trees > 64 or self.width < 10 or len(self._sampled) < 1000:
             return True
         # The sample's closest pair foretells how near a nearest neighbour is, beside any row.
         closeness = self._sampled[0] / np.median(self._sampled)
-        return bool(closeness ** (np.log(points) / np.log(1000)) < _DIFFUSE)
+        return bool(closeness ** (np.log(points) / np.log(1000)) < _DIFFUSE * min(1, trees / 32))
 
     def for_sweeping(self, pairs: int) -> Metric:
         self._pairs += pairs
