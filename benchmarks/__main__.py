@@ -9,7 +9,7 @@ import re
 import warnings
 from pathlib import Path
 
-from benchmarks._cells import cells
+from benchmarks._cells import TOO_SLOW_IN_THE_PEER, cells
 from benchmarks._measure import measure
 from benchmarks._summary import describe, draw_chart, print_summary
 from steelyard.neighbors import Search
@@ -19,7 +19,6 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", default="", help="a pattern for 'job input interface'")
     parser.add_argument("--again", action="store_true", help="measure cells that have a result")
-    parser.add_argument("--limit", type=float, default=240, help="most seconds for the peer")
     parser.add_argument("--results", type=Path, default=Path("benchmark-results.jsonl"))
     parser.add_argument("--chart", type=Path, help="where to draw the samplers' ratios")
     options = parser.parse_args()
@@ -31,7 +30,8 @@ def main():
         if re.search(options.only, name) and (options.again or name not in records):
             # Small inputs are timed as in a fresh process, before the compiled search has loaded.
             Search.pairs_so_far = -1e18 if re.match(r"\d{3,4}x", cell.input) else 1e18
-            record = {"cell": name, **cell._asdict(), **measure(cell, options.limit)}
+            with_peer = (cell.job, cell.input) not in TOO_SLOW_IN_THE_PEER
+            record = {"cell": name, **cell._asdict(), **measure(cell, with_peer=with_peer)}
             del record["prepare"]
             records[name] = record
             print(describe(record), flush=True)

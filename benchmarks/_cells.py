@@ -40,7 +40,7 @@ SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("500x50@10%", CONTAINERS, EVERY),
     ("1000x30@5%", ["float64"], [*CHEAP, "SMOTENC", "SMOTEN", "TomekLinks"]),
     ("5000x30@5%", ["float64"], ["CondensedNearestNeighbour"]),
-    ("50000x30@5%", ["float64"], SEARCHING + SLOW_IN_THE_PEER),
+    ("50000x30@5%", ["float64"], [*SEARCHING, "SMOTENC", "SMOTEN"]),
     ("50000x5@2%", ["float64"], ON_A_MODEL),
     ("50000x30@5%", ["float32", "sparse", "pandas", "polars"], TYPICAL),
     ("50000x5@30%", ["float64"], SEARCHING),
@@ -56,6 +56,8 @@ SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("adult", ["float64"], [*ONE_OF_EACH, "OneSidedSelection", "SMOTETomek"]),
 ]
 
+TOO_SLOW_IN_THE_PEER = {("CondensedNearestNeighbour", "100000x30@5%")}
+
 
 class Cell(NamedTuple):
     group: str
@@ -63,7 +65,7 @@ class Cell(NamedTuple):
     input: str
     interface: str
     prepare: Callable
-    """Given a share of the input's rows, returns both sides' calls and a check that they agree."""
+    """Returns both sides' calls, and a check that their results agree."""
 
 
 def configured(kind, *arguments):
@@ -75,20 +77,14 @@ def configured(kind, *arguments):
     return made.set_params(**{k: v for k, v in wanted.items() if k in made.get_params()})
 
 
-def part_of(name, share):
-    X, y = table(name)
-    rows = np.random.default_rng(0).permutation(len(y))[: int(share * len(y))]
-    return (X, y) if share == 1 else (X[rows], y[rows])
-
-
 def same_counts(ours, theirs, within=0.1):
     """Ties and random draws differ, so classes need only come out about the same size."""
     first, second = (np.unique(y, return_counts=True)[1] for _, y in (ours, theirs))
     return len(first) == len(second) and np.allclose(first, second, within, 15)
 
 
-def resampling(job, name, container, share):
-    (X, y), arguments = part_of(name, share), []
+def resampling(job, name, container):
+    (X, y), arguments = table(name), []
     if job == "SMOTEN":
         X = with_levels(X, X.shape[1])
     elif job == "SMOTENC":
@@ -104,8 +100,8 @@ def resampling(job, name, container, share):
     )
 
 
-def cross_validation(job, name, n_jobs, share):
-    X, y = part_of(name, share)
+def cross_validation(job, name, n_jobs):
+    X, y = table(name)
 
     def score(module, kind):
         model = module.make_pipeline(configured(kind), LogisticRegression())
@@ -130,8 +126,8 @@ COMMANDS = {
 }
 
 
-def command_line(method, name, share):
-    X, y = part_of(name, share)
+def command_line(method, name):
+    X, y = table(name)
     folder = tempfile.TemporaryDirectory()
     source = Path(folder.name, "in.csv")
     pl.DataFrame(X, orient="row").with_columns(y=y).write_csv(source, float_precision=5)
@@ -149,8 +145,8 @@ def command_line(method, name, share):
     )
 
 
-def ensemble(job, name, share):
-    X, y = part_of(name, share)
+def ensemble(job, name):
+    X, y = table(name)
     ours, theirs = configured(getattr(steelyard.ensemble, job)), configured(PEERS[job])
 
     def no_worse(*models):
@@ -160,8 +156,8 @@ def ensemble(job, name, share):
     return partial(ours.fit, X[::2], y[::2]), partial(theirs.fit, X[::2], y[::2]), no_worse
 
 
-def metric(job, rows, share):
-    labels = guesses(int(share * rows), 2)
+def metric(job, rows):
+    labels = guesses(rows, 2)
     ours, theirs = (METRICS[job](module) for module in (steelyard.metrics, imblearn.metrics))
 
     def close(first, second):

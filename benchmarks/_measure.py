@@ -11,33 +11,17 @@ _SPIN = 0.03
 """Idle threads of OpenMP and BLAS spin for a while, and would slow the other side."""
 
 
-def measure(cell, limit):
-    ours, theirs, agree = cell.prepare(1)
+def measure(cell, *, with_peer):
+    ours, theirs, agree = cell.prepare()
     record = {}
-    try:
-        if (guess := _peers_seconds(cell)) > limit:
-            record["left_out"] = f"about {guess:.0f} s"
-    except Exception:  # Too small a part, most likely. The whole will tell.
-        pass
     found, record["ours"], record["our_bytes"] = _run(ours, warm=True)
-    if "left_out" not in record:
-        try:
-            expected, record["peer"], record["peer_bytes"] = _run(theirs, warm=False)
-            record["same"] = bool(agree(found, expected))
-        except Exception as error:
-            record["left_out"] = f"raises {type(error).__name__}"
-    return record
-
-
-def _peers_seconds(cell):
-    """Extrapolate from two small parts of a large input."""
-    if cell.group != "sampler" or re.match(r"\d{3,4}x", cell.input):
-        return 0
-    small = _timed(cell.prepare(1 / 64)[1])[1]
-    if small < 0.08:  # Growth cannot be told from overheads, and the whole cannot be very long.
-        return 0
-    large = _timed(cell.prepare(1 / 16)[1])[1]
-    return large * (large / small) ** 2
+    if not with_peer:
+        return record | {"left_out": "takes many minutes"}
+    try:
+        expected, record["peer"], record["peer_bytes"] = _run(theirs, warm=False)
+    except Exception as error:
+        return record | {"left_out": f"raises {type(error).__name__}"}
+    return record | {"same": bool(agree(found, expected))}
 
 
 def _run(call, *, warm):
