@@ -187,6 +187,20 @@ def test_real_rows_added_later_are_left_alone_with_a_doubt(shift, scale):
     assert codes(screen(X, y)) == ["appended_rows"]
 
 
+@pytest.mark.parametrize("rounds", [2, 3])
+@pytest.mark.parametrize("error", [0.01, 0.2])
+def test_a_table_that_was_measured_again_loses_nothing(rounds, error):
+    X, y = noise(rows=300, rare=60)
+    X = np.random.default_rng(1).normal(np.tile(X, (rounds, 1)), error)
+    assert not screen(X, np.tile(np.sort(y), rounds)).interpolated.counts
+
+
+def test_noisy_copies_of_several_classes_are_left_out():
+    y = np.repeat([0, 1, 2], [1200, 200, 100])
+    screening = screen(*RandomOverSampler(shrinkage=1, random_state=0).fit_resample(noise(8)[0], y))
+    assert screening.interpolated.counts == {1: 1000, 2: 1100}
+
+
 def test_readings_that_drift_before_a_failure_are_left_alone():
     rng = np.random.default_rng(0)
     start, pace = rng.normal(size=(2, 50, 1, 4))

@@ -70,16 +70,18 @@ def find_interpolated(
     table: Table, labels: Labels, patterns: Rows, quick: bool, n_jobs: int | None
 ) -> Interpolated:
     columns = choose_columns(table)
-    mask, classes, jittered = np.zeros(len(table), dtype=bool), [], []
-    for code, size in enumerate(labels.counts):
-        own = _Class(table, labels.rows(code), patterns, columns, n_jobs)
-        if _STILL_RARE < size / np.delete(labels.counts, code).max() <= _OVERSHOOT:
-            if not len(made := own.appended()) and len(made := own.jittered()):
-                jittered.append(code)
-            if len(made):
-                mask[made] = True
-                own = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
-        classes.append(own)
+    mask, jittered = np.zeros(len(table), dtype=bool), []
+    given = [
+        _Class(table, labels.rows(code), patterns, columns, n_jobs)
+        for code in range(len(labels.classes))
+    ]
+    classes = list(given)
+    for code, own in enumerate(given):
+        made, is_noisy = _made_block(own, [other for other in given if other is not own])
+        if len(made):
+            mask[made] = True
+            jittered += [code] * is_noisy
+            classes[code] = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
     guessed, blurred = np.zeros(len(classes), dtype=int), []
     for code, own in enumerate(classes):
         others = [other for other in classes if other is not own]
@@ -95,6 +97,21 @@ def find_interpolated(
     counts = guessed + np.bincount(labels.codes[mask], minlength=len(classes))
     found_in = {code: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
     return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred, jittered)
+
+
+def _made_block(own: "_Class", others: list["_Class"]) -> tuple[Rows, bool]:
+    """The rows that were appended to a class, and whether they are noisy copies."""
+    largest, none = max(len(other.rows) for other in others), own.rows[:0]
+    if not _STILL_RARE < len(own.rows) / largest <= _OVERSHOOT:
+        return none, False
+    interpolated = own.appended()
+    made = interpolated if len(interpolated) else own.jittered()
+    # Of classes that were levelled, the common one ends first. If it too ends in near copies,
+    # everything was measured again.
+    large = (other for other in others if len(other.rows) >= 0.9 * largest)
+    if len(made) and len(min(large, key=lambda other: other.rows[-1]).jittered()):
+        return none, False
+    return made, not len(interpolated)
 
 
 def _sweep_threshold(own: "_Class", others: list["_Class"], labels: Labels) -> float | None:
