@@ -187,7 +187,7 @@ def _study(
     labels, weights = as_labels(y, len(table)), _weights(sample_weight, len(table))
     options = {"groups": groups, "time": time, "random_state": seed, "n_jobs": n_jobs}
     return make_study(
-        make_folds(table, labels, n_folds, **options),
+        make_folds(table, labels, n_folds, sampled=sample_weight is not None, **options),
         n_folds=n_folds,
         weights=weights,
         max_rows=max_rows,
