@@ -48,6 +48,8 @@ def entry(name, value):
 
 
 def signature(value):
+    if getattr(value.__init__, "__module__", "").startswith("sklearn"):
+        return "(...)  # as in scikit-learn"
     whole = inspect.signature(value)
     bare = [p.replace(annotation=p.empty) for p in whole.parameters.values() if p.name != "self"]
     return re.sub(r"<[^<>]*>", "...", str(inspect.Signature(bare)))
