@@ -39,7 +39,7 @@ def test_users_own_samplers_and_models(compare, customers):
         "no class_weight": GaussianNB(),
     }
     remedies = [SMOTE(sampling_strategy={"gone": 200}), peer.SMOTE(), "class-weight"]
-    result = compare(customers, "status", models=models, remedies=remedies, folds=3)
+    result = compare(customers.to_pandas(), "status", models=models, remedies=remedies, folds=3)
     assert {row.remedy for row in result.strategies} == {"none", "SMOTE", "SMOTE 2", "class-weight"}
     *scored, on_text = result.strategies
     assert (on_text.name, on_text.status) == ("SMOTE 2 + own encoding", "failed")
