@@ -195,7 +195,7 @@ NARROW_VECTORS = """
 import numpy as np
 from steelyard.neighbors import Search, nearest
 from steelyard.neighbors._compiled.tile import LANES
-assert LANES == 24
+assert LANES == 16
 for columns in (3, 40):
     X = np.random.default_rng(0).normal(size=(1500, columns)).round(1)
     Search.pairs_so_far = -np.inf

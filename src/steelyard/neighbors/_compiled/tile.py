@@ -19,8 +19,8 @@ _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 
-# The sums must fit in registers: 16 of AVX-512's 32, 12 of AVX2's 16, or 24 of Arm's 32.
-QUERIES, LANES = (8, 32) if "+avx512f" in _FEATURES else (4, 24)
+# The sums must stay in registers. With AVX2's sixteen, a larger tile spills and halves the speed.
+QUERIES, LANES = (8, 32) if "+avx512f" in _FEATURES else (4, 16)
 MULTIPLIES_PAIRS = "+avx2" in _FEATURES
 """Whether one instruction multiplies two 16-bit integers in each lane, and adds the products."""
 
