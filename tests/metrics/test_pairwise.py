@@ -22,6 +22,7 @@ def test_the_apples_of_the_literature(frame, colours):
     assert distances == pytest.approx(np.array([[0, 0.04, 1.96], [0.04, 0, 1.44], [1.96, 1.44, 0]]))
 
 
+@pytest.mark.filterwarnings("ignore:`.*` is deprecated in favor of `scipy")  # In the peer.
 @given(st.integers(0, 999), st.integers(1, 3), st.integers(1, 3))
 def test_codes_give_the_peers_distances(seed, k, r):
     random = np.random.default_rng(seed)
