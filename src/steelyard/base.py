@@ -69,15 +69,18 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator):
                 self._targets(labels)
                 return _through_arrays(self._fit_resample, table, labels, params)
             plan = self._plan(table, labels, **params)
-            self.provenance_ = Provenance(plan, len(table))
-            if self._selects_rows:
-                self.sample_indices_ = self.provenance_.source
+            self._record(plan, table)
             X = table.build(plan)
             return X, align_index(self.provenance_.take(labels.native), X)
 
     def _plan(self, table: Table, labels: Labels) -> Plan:
         """Decide which rows to keep, and which to make."""
         raise NotImplementedError(f"{type(self).__name__} must define _plan(table, labels).")
+
+    def _record(self, plan: Plan, table: Table) -> None:
+        self.provenance_ = Provenance(plan, len(table))
+        if self._selects_rows:
+            self.sample_indices_ = self.provenance_.source
 
     def _targets(self, labels: Labels) -> dict[int, int]:
         """Resolve `sampling_strategy`: by class code, the rows to add, or else to keep."""
@@ -206,8 +209,7 @@ def kept_by(sampler: Any, table: Table, labels: Labels) -> Rows:
     if not isinstance(sampler, BaseSampler) or hasattr(sampler, "_fit_resample"):
         sampler.fit_resample(table.native, labels.values)
     elif sampler._selects_rows:
-        sampler.provenance_ = Provenance(sampler._plan(table, labels), len(table))
-        sampler.sample_indices_ = sampler.provenance_.source
+        sampler._record(sampler._plan(table, labels), table)
     if not hasattr(sampler, "sample_indices_"):
         raise InputError(f"{sampler!r} does not select rows, so it cannot be used to clean them.")
     return sampler.sample_indices_

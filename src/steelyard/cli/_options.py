@@ -49,6 +49,9 @@ def text_option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help, show_default=False)
 
 
+Weight = Annotated[str | None, text_option("COLUMN", "How many rows each row stands for.")]
+
+
 def parse_cost(table: "TableFile", typed: str) -> tuple[Any, float]:
     label, equals, amount = typed.rpartition("=")
     if not (equals and amount.replace(".", "", 1).isdecimal()):

@@ -12,6 +12,7 @@ from steelyard.cli._options import (
     Reading,
     Seed,
     Target,
+    Weight,
     parse_cost,
     read_input,
     text_option,
@@ -55,9 +56,7 @@ def compare(
     time: Annotated[
         str | None, text_option("COLUMN", "Train on the past, test on what follows.")
     ] = None,
-    weight: Annotated[
-        str | None, text_option("COLUMN", "How many rows each row stands for.")
-    ] = None,
+    weight: Weight = None,
     drop: Annotated[
         list[str] | None, text_option("COLUMN", "Leave a column out. May be repeated.")
     ] = None,

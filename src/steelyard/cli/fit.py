@@ -10,6 +10,7 @@ from steelyard.cli._options import (
     Reading,
     Seed,
     Target,
+    Weight,
     parse_cost,
     read_input,
     text_option,
@@ -42,9 +43,7 @@ def fit(
     time: Annotated[
         str | None, text_option("COLUMN", "Score on rows later than those learnt.")
     ] = None,
-    weight: Annotated[
-        str | None, text_option("COLUMN", "How many rows each row stands for.")
-    ] = None,
+    weight: Weight = None,
     drop: Annotated[
         list[str] | None, text_option("COLUMN", "Do not use it. May be repeated.")
     ] = None,
