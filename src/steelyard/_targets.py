@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from steelyard._arrays import Array
 from steelyard._checks import check_choice, check_count
 from steelyard._table import Labels
 from steelyard.exceptions import InputError
@@ -57,6 +58,17 @@ def clean_targets(strategy: Any, labels: Labels) -> list[int]:
             f"be {strategy!r}. Give a list of the classes to clean, or a name such as 'auto'."
         )
     return _chosen(strategy, labels, auto="not minority", refused="minority")
+
+
+def fair_size(counts: Array, room: int) -> int:
+    """The size to cut the larger classes to, so that all the classes together fit in `room`.
+
+    >>> fair_size(np.array([900, 10, 200]), 110)
+    50
+    """
+    ascending = np.sort(counts)
+    left = room - (np.cumsum(ascending) - ascending)
+    return max(1, int((left // np.arange(len(counts), 0, -1)).max()))
 
 
 def _gives_counts(strategy: Any) -> bool:

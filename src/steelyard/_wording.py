@@ -57,3 +57,11 @@ def named(noun: str, names: Iterable[object]) -> str:
     quoted = [repr(name) for name in names]
     plural = "" if len(quoted) == 1 else "es" if noun.endswith("s") else "s"
     return f"{noun}{plural} {listed(quoted)}"
+
+
+def aligned(rows: list[list[str]]) -> str:
+    """Rows as lines of columns, the first flush left and the others flush right."""
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows
+    )

@@ -85,7 +85,7 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator):
     def _targets(self, labels: Labels) -> dict[int, int]:
         """Resolve `sampling_strategy`: by class code, the rows to add, or else to keep."""
         targets = resolve_strategy(self.sampling_strategy, labels, self._sampling_type)
-        self.sampling_strategy_ = OrderedDict((labels.name(c), n) for c, n in targets.items())
+        self.sampling_strategy_ = labels.by_name(targets)
         return targets
 
     def _read(self, X: Any, y: Any) -> tuple[Table, Labels]:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._checks import check_choice, check_count
 from steelyard._table import Kind, Table, as_table
 from steelyard._table.containers import is_frame
+from steelyard._table.levels import level_text
 from steelyard.exceptions import InputError
 
 __all__ = ["DropColumns", "TableEncoder"]
@@ -177,7 +178,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.encoding == "hashed" and len(values) > self.max_levels:
             return {"buckets": int(self.max_levels)}
         kept = np.sort(np.argsort(-counts, kind="stable")[: self.max_levels])
-        return {"levels": list(dict.fromkeys(_level_key(values[code]) for code in kept))}
+        return {"levels": list(dict.fromkeys(level_text(values[code]) for code in kept))}
 
     def _find(self, table: Table) -> list[int]:
         if self.named_ and is_frame(table.native):
@@ -195,7 +196,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _write_levels(self, column: Column, table: Table, j: int, block: NDArray[Any]) -> None:
         codes, values = table.levels(j)
-        keys = [_level_key(value) for value in values]
+        keys = [level_text(value) for value in values]
         if "buckets" in column:
             places = [zlib.crc32(ascii(key).encode()) % column["buckets"] for key in keys]
         else:
@@ -275,13 +276,6 @@ def _summarise(values: NDArray[Any]) -> dict[str, float]:
         "mean": float(values.mean()),
         "deviation": float(values.std()) or 1.0,
     }
-
-
-def _level_key(value: Any) -> str | None:
-    """A level as text, the same whether a later table holds it as 7, 7.0 or "7"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return None if value is None else str(value)
 
 
 def _read_numbers(column: Column, table: Table, j: int) -> NDArray[np.float64]:

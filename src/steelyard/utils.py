@@ -1,6 +1,5 @@
 """imbalanced-learn's helpers for people who write their own samplers."""
 
-from collections import OrderedDict
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -33,8 +32,7 @@ def check_sampling_strategy(
     strategy = (
         partial(sampling_strategy, **kwargs) if callable(sampling_strategy) else sampling_strategy
     )
-    targets = resolve_strategy(strategy, labels, sampling_type)
-    return OrderedDict((labels.name(code), count) for code, count in targets.items())
+    return labels.by_name(resolve_strategy(strategy, labels, sampling_type))
 
 
 def check_target_type(y: Any, indicate_one_vs_all: bool = False) -> Any:

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from steelyard import read_table
 from steelyard.exceptions import InputError, SteelyardWarning
-from steelyard.files import open_table, plan_table
+from steelyard.files import open_or_plan, open_table
 
 pytestmark = pytest.mark.usefixtures("route")
 
@@ -22,7 +22,7 @@ def column(save):
         lines = (f'"{cell}"{separator}{"ab"[n % 2]}\n' for n, cell in enumerate(cells))
         path = save(f"x{separator}y\n" + "".join(lines))
         frame = read_table(path, "y", **options)
-        plan = plan_table(path, "y", **options)
+        plan = open_or_plan(path, "y", streams=lambda _: True, **options)
         assert_frame_equal(pl.concat(map(plan.parse, plan.cells(700))), frame)
         return frame["x"].to_list()
 

@@ -28,6 +28,11 @@ FRAME = pl.DataFrame(
 SUFFIXES = ["csv", "tsv", "csv.gz", "parquet", "arrow", "xlsx", "jsonl", "arff", "CSV"]
 
 
+def write(table, path, added=None):
+    with TableWriter(path, table.plan) as writer:
+        writer.keep(table.cells, added)
+
+
 @pytest.fixture
 def parquet(tmp_path):
     FRAME.write_parquet(tmp_path / "in.parquet")
@@ -46,7 +51,7 @@ def test_every_format_comes_back_from_batches(parquet, tmp_path, suffix):
 
 
 def test_text_stays_text_in_a_workbook(parquet, tmp_path):
-    open_table(parquet).write(tmp_path / "out.xlsx", added=pl.DataFrame({"=A1": ["{=A1}"] * 5}))
+    write(open_table(parquet), tmp_path / "out.xlsx", added=pl.DataFrame({"=A1": ["{=A1}"] * 5}))
     sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml").decode()
     assert "<t>=1+1</t>" in sheet
     assert not re.search("<f[ >]", sheet)
@@ -58,7 +63,7 @@ def test_unusual_types_are_written(tmp_path, suffix):
     frame = pl.DataFrame({f"c{n}": [value, None] for n, value in enumerate(values)})
     frame = frame.with_columns(level=pl.lit(" a").cast(pl.Categorical))
     frame.write_parquet(tmp_path / "in.parquet")
-    open_table(tmp_path / "in.parquet").write(tmp_path / f"out.{suffix}")
+    write(open_table(tmp_path / "in.parquet"), tmp_path / f"out.{suffix}")
     written = read_table(tmp_path / f"out.{suffix}")
     assert (written.shape, written["level"].to_list()) == (frame.shape, ["a", "a"])
     if suffix == "parquet":
@@ -90,13 +95,13 @@ def test_kept_rows_are_as_typed_and_new_ones_look_alike(save, tmp_path, text, ne
     [("a.csv", ";", "b.tsv", "\t"), ("a.tsv", "\t", "b.csv", ","), ("a.txt", "\t", "b.csv", "\t")],
 )
 def test_the_extension_picks_the_separator(save, tmp_path, name, separator, output, written):
-    open_table(save(f"x{separator}y\n1{separator}a\n", name)).write(tmp_path / output)
+    write(open_table(save(f"x{separator}y\n1{separator}a\n", name)), tmp_path / output)
     assert (tmp_path / output).read_text() == f"x{written}y\n1{written}a\n"
 
 
 def test_added_columns_take_free_names_and_the_decimal_mark(save, tmp_path):
     table = open_table(save("p;y\n1,5;a\n"))
-    table.write(tmp_path / "out.csv.gz", added=pl.DataFrame({"p": [0.25]}))
+    write(table, tmp_path / "out.csv.gz", added=pl.DataFrame({"p": [0.25]}))
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b"p;y;p_2\n1,5;a;0,25\n"
 
 
@@ -108,7 +113,7 @@ def test_an_extension_that_picks_no_format(name):
 
 def test_a_cell_too_long_for_a_sheet_is_not_cut(save, tmp_path):
     with pytest.raises(InputError, match="32,767 characters"):
-        open_table(save(f"x,y\n{'a' * 40_000},1\n")).write(tmp_path / "out.xlsx")
+        write(open_table(save(f"x,y\n{'a' * 40_000},1\n")), tmp_path / "out.xlsx")
 
 
 def test_a_folder_of_parquet_files(tmp_path):
@@ -142,7 +147,7 @@ def test_arff(save):
 
 
 def test_an_arff_target_is_nominal(save, tmp_path):
-    open_table(save("x,y\n1,0\n2,1\n"), "y").write(tmp_path / "out.arff")
+    write(open_table(save("x,y\n1,0\n2,1\n"), "y"), tmp_path / "out.arff")
     assert "@attribute x numeric\n@attribute y {0,1}\n" in (tmp_path / "out.arff").read_text()
 
 
@@ -168,5 +173,5 @@ def test_the_sheet_is_chosen_or_asked_for(tmp_path):
 def test_a_year_that_a_sheet_lacks_is_written_as_text(tmp_path, dtype):
     days = pl.Series([19_000, 3_000_000]).cast(pl.Date).cast(dtype)
     pl.DataFrame({"day": days, "n": [1, 2]}).write_parquet(tmp_path / "in.parquet")
-    open_table(tmp_path / "in.parquet").write(tmp_path / "out.xlsx")
+    write(open_table(tmp_path / "in.parquet"), tmp_path / "out.xlsx")
     assert read_table(tmp_path / "out.xlsx", text="day")["day"][1].startswith("+10183-09-21")

@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 
 from steelyard import read_table
 from steelyard.exceptions import InputError, SteelyardWarning
-from steelyard.files import TableWriter, open_table, plan_table
+from steelyard.files import TableWriter, open_or_plan, open_table
 
 pytestmark = pytest.mark.usefixtures("route")
 
@@ -210,7 +210,7 @@ def test_what_the_csv_module_writes_comes_back(save, rows, separator, quoting):
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("n", "text", "x"), *rows])
     path = save(text.getvalue())
     assert read_table(path, decimal=".").rows() == rows
-    plan = plan_table(path, decimal=".")
+    plan = open_or_plan(path, decimal=".", streams=lambda _: True)
     assert pl.concat(map(plan.parse, plan.cells(3))).rows() == rows
 
 

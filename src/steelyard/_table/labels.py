@@ -1,5 +1,6 @@
 """The target, as class codes."""
 
+from collections import OrderedDict
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +58,9 @@ class Labels:
         """A class's label as a plain Python value."""
         label = self.classes[code]
         return label.item() if isinstance(label, np.generic) else label
+
+    def by_name(self, by_code: dict[int, int]) -> OrderedDict[Any, int]:
+        return OrderedDict((self.name(code), count) for code, count in by_code.items())
 
     def count_by_class(self) -> dict[Any, int]:
         return dict(zip(self.classes.tolist(), self.counts.tolist(), strict=True))

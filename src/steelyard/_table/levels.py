@@ -25,7 +25,8 @@ class Levels(NamedTuple):
     def hashes(self, rows: Rows) -> Array:
         """A 64-bit hash of these rows' values, the same in every process."""
         used, places = np.unique(self.codes[rows], return_inverse=True)
-        texts = (_spelling(self.values[code]).encode(errors="replace") for code in used.tolist())
+        levels = (level_text(self.values[code]) for code in used.tolist())
+        texts = (b"" if text is None else f"={text}".encode(errors="replace") for text in levels)
         digests = (blake2b(text, digest_size=8).digest() for text in texts)
         return np.frombuffer(b"".join(digests), "<u8")[places]
 
@@ -70,11 +71,11 @@ def _small_counts(column: Array) -> Array | None:
     return None if column.dtype.kind == "f" and (whole != column).any() else whole
 
 
-def _spelling(value: Any) -> str:
-    """The same text for 7 and 7.0, since containers differ in which they hold."""
+def level_text(value: Any) -> str | None:
+    """A level as text, the same whether a container holds it as 7, 7.0 or "7"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)
-    return "" if value is None else f"={value}"
+        return str(int(value))
+    return None if value is None else str(value)
 
 
 def _across_types(value: Any) -> tuple[str, Any]:

@@ -31,7 +31,7 @@ from steelyard.auto._summary import report, summarise
 from steelyard.exceptions import InputError, SteelyardWarning
 from steelyard.metrics._costs import check_costs
 from steelyard.metrics._inputs import check_weights, positive_code
-from steelyard.metrics._thresholds import check_goal
+from steelyard.metrics._thresholds import costs_for_goal
 from steelyard.preprocessing import TableEncoder
 
 _TRAINING_SHARE = 0.75  # Of a time limit. The rest is for blending, scores and importances.
@@ -251,14 +251,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.threshold, Real):
             return Aim(check_number("threshold", self.threshold, 0, 1), costs, positive)
         goal = ("f1" if costs is None else "cost") if self.threshold is None else self.threshold
-        name = check_goal(goal)[0]
-        if not two and name not in ("f", "gmean", "cost"):
-            raise InputError(f"The goal {goal!r} needs two classes. Use 'f1', 'gmean' or costs.")
-        if name != "cost":
-            return Aim(goal, costs, positive)
-        if costs is None:
-            raise InputError("The goal 'cost' needs costs, such as costs={'fraud': 5}.")
-        return Aim("cost", costs, positive)
+        costs = costs_for_goal(goal, costs, len(labels.classes))
+        return Aim(goal if costs is None else "cost", costs, positive)
 
     def _learn(
         self,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelyard._arrays import Array, Floats, Mask, Rows
+from steelyard._targets import fair_size
 from steelyard.auto._features import Features, by_level, joined
 from steelyard.auto._model import Curves, Trees
 from steelyard.auto._model.blend import with_rates
@@ -45,11 +46,11 @@ def sample_classes(codes: Rows, most: int, random: np.random.Generator) -> Rows:
     if len(codes) <= most:
         return np.arange(len(codes))
     counts = np.bincount(codes)
-    chosen = []
-    for place, code in enumerate(np.argsort(counts, kind="stable")):
-        size = min(counts[code], max(1, most // (len(counts) - place)))
-        chosen.append(random.choice(np.flatnonzero(codes == code), size, replace=False))
-        most -= size
+    sizes = np.minimum(counts, fair_size(counts, most))
+    chosen = [
+        random.choice(np.flatnonzero(codes == code), sizes[code], replace=False)
+        for code in np.argsort(counts, kind="stable")
+    ]
     return np.sort(np.concatenate(chosen))
 
 

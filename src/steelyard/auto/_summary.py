@@ -3,8 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from steelyard._wording import count, percent, plain
-from steelyard.metrics._evaluation import _aligned
+from steelyard._wording import aligned, count, percent, plain
 
 if TYPE_CHECKING:
     from steelyard.auto._classifier import AutoClassifier
@@ -44,7 +43,7 @@ def _scores(model: "AutoClassifier") -> str:
         ]
         for name, s in model.scores_.items()
     ]
-    table = _aligned([["", "value", "95% interval", "no skill"], *rows])
+    table = aligned([["", "value", "95% interval", "no skill"], *rows])
     return f"Out-of-fold scores {plain(subject)}, from {count(model.n_folds_, 'fold')}:\n{table}"
 
 
@@ -68,10 +67,10 @@ def _members(model: "AutoClassifier") -> str:
         [name, f"{member['weight']:.0%}", f"{member['average_precision']:.3f}"]
         for name, member in sorted(model.members_.items(), key=lambda pair: -pair[1]["weight"])
     ]
-    return _aligned([["Member", "weight", "average precision alone"], *rows])
+    return aligned([["Member", "weight", "average precision alone"], *rows])
 
 
 def _columns(model: "AutoClassifier") -> str:
     shares = list(model.importances_.items())[:_MOST_COLUMNS]
     rows = [[plain(name), percent(share)] for name, share in shares if share >= 0.001]
-    return _aligned([["Column", "importance"], *rows]) if rows else "No column was seen to matter."
+    return aligned([["Column", "importance"], *rows]) if rows else "No column was seen to matter."

@@ -15,7 +15,7 @@ from steelyard._progress import reporting
 from steelyard._table import as_labels, as_table
 from steelyard._table.columns import split_column
 from steelyard.comparison._catalogue import choose_strategies
-from steelyard.comparison._decisions import choose_goal
+from steelyard.comparison._decisions import Goal
 from steelyard.comparison._fitting import fitting_side_by_side
 from steelyard.comparison._learning import curve_shares, measure_curve
 from steelyard.comparison._method import describe_method
@@ -30,6 +30,7 @@ from steelyard.diagnosis import Diagnosis, diagnose_screening
 from steelyard.exceptions import InputError
 from steelyard.metrics._costs import check_costs
 from steelyard.metrics._inputs import check_weights
+from steelyard.metrics._thresholds import costs_for_goal
 from steelyard.preprocessing import ENCODINGS, TableEncoder
 
 
@@ -120,7 +121,7 @@ def compare(
     matrix = None if costs is None else check_costs(costs, study.labels.classes)
     ranked_by = choose_metric(metric, matrix, study)
     threshold = threshold or (ranked_by.goal if costs is None else "cost")
-    goal = choose_goal(threshold, matrix, study.n_classes)
+    goal = Goal(threshold, costs_for_goal(threshold, matrix, study.n_classes))
     auto = {"threshold": goal.name, "costs": None if goal.costs is None else costs}
     auto |= {"pos_label": study.labels.name(study.rare) if study.n_classes == 2 else None}
     auto |= {"time_limit": time_limit and time_limit / (2 * study.n_folds)}

@@ -11,9 +11,8 @@ from scipy import special
 
 from steelyard._arrays import Array, Floats, Rows
 from steelyard.classifiers._base import class_scores
-from steelyard.exceptions import InputError
 from steelyard.metrics._ranking import ratio
-from steelyard.metrics._thresholds import check_goal, choose_class_thresholds, choose_threshold
+from steelyard.metrics._thresholds import choose_class_thresholds, choose_threshold
 
 Thresholds = dict[int, float]  # By class code.
 
@@ -35,18 +34,6 @@ def decide(probabilities: Floats, thresholds: Thresholds) -> Rows:
         [(code, threshold)] = thresholds.items()
         return np.where(probabilities[:, code] >= threshold, code, 1 - code)
     return (probabilities / [thresholds[code] for code in range(len(thresholds))]).argmax(axis=1)
-
-
-def choose_goal(name: str, costs: Floats | None, n_classes: int) -> Goal:
-    kind, _ = check_goal(name)
-    if kind == "cost" and costs is None:
-        raise InputError("A threshold for the least cost needs costs, such as costs={'fraud': 5}.")
-    if n_classes > 2 and kind not in ("f", "gmean", "cost"):
-        raise InputError(
-            f"The goal {name!r} is about one class of two, and there are {n_classes}. Use 'f1', "
-            "'f2', 'gmean' or costs."
-        )
-    return Goal(name, costs if kind == "cost" else None)
 
 
 def tune(probabilities: Floats, codes: Rows, weights: Floats, rare: int, goal: Goal) -> Thresholds:

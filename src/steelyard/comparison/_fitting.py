@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from steelyard._arrays import Array, Floats, Rows
 from steelyard._table import Labels, as_table
-from steelyard.base import BaseSampler
+from steelyard.base import BaseSampler, follow_rows
 from steelyard.classifiers._base import fit_copy
 from steelyard.comparison._decisions import probabilities_of
 from steelyard.comparison._strategy import Strategy
@@ -93,7 +93,7 @@ class _Training:
         self.study, self.split, self.encoder = study, split, encoder
         self.table, self.test_table = split.train_table, split.test_table
         self.codes = study.labels.codes[split.train]
-        self.source: Rows | slice | None = slice(None)  # Of each row, among the training rows.
+        self.sampler: Any = None
         if first.sampler is not None:
             self._resample(_on_one_thread(first.sampler), first.samples_raw_table)
 
@@ -115,9 +115,8 @@ class _Training:
             self.table = as_table(cells).with_categories(self.table.categorical)
         else:
             self.matrices = cells, self.matrices[1]
-        provenance = getattr(sampler, "provenance_", None)
-        self.source = getattr(provenance, "source", getattr(sampler, "sample_indices_", None))
-        self.codes = self._codes_of(y) if provenance is None else self.codes[provenance.source]
+        self.sampler, provenance = sampler, getattr(sampler, "provenance_", None)
+        self.codes = self._codes_of(y) if provenance is None else provenance.take(self.codes)
 
     def fit(self, strategy: Strategy, outcome: Outcome) -> None:
         study, train = self.study, self.split.train
@@ -127,9 +126,9 @@ class _Training:
             return
         followed = None
         if weights is not None and strategy.takes_weights:
-            if self.source is None:
-                raise TypeError("weights cannot follow a sampler that does not trace its rows.")
-            followed = weights[self.source]
+            followed = weights
+            if self.sampler is not None:
+                followed = follow_rows(self.sampler, "A weight", weights)
         elif strategy.weighs_classes and weights is not None:
             raise TypeError("the model takes neither class_weight nor sample_weight.")
         X, test = self._inputs(strategy)

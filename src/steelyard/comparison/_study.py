@@ -16,6 +16,7 @@ import numpy as np
 from steelyard._arrays import Floats, Rows
 from steelyard._folds import Folds, Notice
 from steelyard._table import Kind, Labels, Table, as_table
+from steelyard._targets import fair_size
 from steelyard._wording import count
 from steelyard.comparison._intervals import Blocks
 from steelyard.exceptions import InputError
@@ -184,10 +185,8 @@ def _sample(rows: Rows, codes: Rows, rare: int, most: int, random: np.random.Gen
     if len(rows) <= most:
         return rows
     counts = np.bincount(codes[rows])
-    ascending = np.sort(counts)
-    level = ((most - ascending.cumsum() + ascending) // np.arange(len(counts), 0, -1)).max()
     # Whatever is rare beside the largest class stays whole, however much there is of it.
     rare_sizes = counts[counts * 10 <= counts.max()]
-    size = max(level, _LEAST_IMBALANCE * counts[rare], rare_sizes.max(initial=0))
+    size = max(fair_size(counts, most), _LEAST_IMBALANCE * counts[rare], rare_sizes.max(initial=0))
     kept = [random.permutation(rows[codes[rows] == code])[:size] for code in range(len(counts))]
     return np.sort(np.concatenate(kept))

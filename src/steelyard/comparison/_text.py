@@ -1,6 +1,6 @@
 """A comparison as rows of text, for the terminal and for `print`."""
 
-from steelyard._wording import listed, plain
+from steelyard._wording import aligned, listed, plain
 from steelyard.comparison._result import Comparison, Decisions, StrategyResult
 
 LEGEND = (
@@ -34,9 +34,7 @@ def remarks(comparison: Comparison) -> list[str]:
 
 def as_text(comparison: Comparison) -> str:
     header, rows = ranking(comparison)
-    table = [[plain(cell) for cell in row] for row in (header, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in table]
+    lines = aligned([[*map(plain, row)] for row in (header, *rows)]).split("\n")
     verdict, curve = comparison.verdict, comparison.learning_curve
     notes = [*remarks(comparison), *(notice.message for notice in comparison.notices)]
     after = [LEGEND, *notes, *([curve.advice] if curve else [])]

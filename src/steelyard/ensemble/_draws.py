@@ -1,6 +1,5 @@
 """Which rows each member gets. A seed repeats a draw, so no ensemble stores its rows."""
 
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +25,7 @@ class UnderSampling:
         self.targets = under_targets(strategy, labels)
         self.replacement = replacement
         self._strategy = strategy
-        self._by_label = OrderedDict((labels.name(code), n) for code, n in self.targets.items())
+        self._by_label = labels.by_name(self.targets)
         self.sizes = np.array([self.targets.get(*pair) for pair in enumerate(labels.counts)])
 
     def draw(self, by_class: list[Rows], random: Any) -> Rows:

@@ -10,7 +10,7 @@ Reading has three steps:
 
 `open_table` does all three in memory. For a file larger than that::
 
-    plan = plan_table(path, target)
+    plan = open_or_plan(path, target)
     with atomic(output) as draft, TableWriter(draft, plan) as writer:
         for cells in plan.cells():
             values = plan.parse(cells)
@@ -19,7 +19,7 @@ Reading has three steps:
 """
 
 from steelyard._atomic import atomic, atomic_together, check_output
-from steelyard.files._plan import TablePlan, plan_table
+from steelyard.files._plan import TablePlan
 from steelyard.files._read import TableFile, open_or_plan, open_table, read_table
 from steelyard.files._write import TableWriter, check_table_output
 
@@ -33,6 +33,5 @@ __all__ = [
     "check_table_output",
     "open_or_plan",
     "open_table",
-    "plan_table",
     "read_table",
 ]

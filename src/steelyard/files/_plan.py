@@ -98,17 +98,6 @@ class TablePlan:
         return pl.DataFrame(map_threads(parse, self.columns, _threads(cells)))
 
 
-def plan_table(
-    source: StrPath,
-    target: str | int | None = None,
-    *,
-    columns: Sequence[Stored] | None = None,
-    **options: Any,
-) -> TablePlan:
-    """Decide how to read a file, holding one batch of it at a time. See `read_table`."""
-    return decide(source, target, columns, ReadOptions(**options), lambda _: False)[0]
-
-
 def decide(
     path: StrPath,
     target: str | int | None,

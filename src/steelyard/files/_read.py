@@ -13,7 +13,6 @@ from steelyard.files._names import find_label
 from steelyard.files._options import ReadOptions
 from steelyard.files._plan import TablePlan, decide
 from steelyard.files._stored import Stored
-from steelyard.files._write import TableWriter
 
 
 @dataclass
@@ -79,11 +78,6 @@ class TableFile:
         }
         return [described[name] for name in names]
 
-    def write(self, path: StrPath, *, added: pl.DataFrame | None = None) -> None:
-        """Write every row, with any `added` columns on its right."""
-        with TableWriter(path, self.plan) as writer:
-            writer.keep(self.cells, added)
-
 
 def open_table(
     source: StrPath,
@@ -105,7 +99,7 @@ def open_or_plan(
     streams: Callable[[bool], bool] = bool,
     **options: Any,
 ) -> TableFile | TablePlan:
-    """`plan_table` for a large file, and `open_table` for any other.
+    """Open a small file. For a large one only decide how to read it, a batch at a time.
 
     `streams` has the last word. It is told whether the file is large, before the rows are read.
     """

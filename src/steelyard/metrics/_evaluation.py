@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from steelyard._arrays import Array
-from steelyard._wording import count, percent, plain
+from steelyard._wording import aligned, count, percent, plain
 
 _MOST_SHOWN = 12  # A larger confusion matrix is no use in a terminal.
 
@@ -81,7 +81,7 @@ class Evaluation:
             [name, f"{s.value:.3f}", f"{s.low:.3f} to {s.high:.3f}", f"{s.no_skill:.3f}"]
             for name, s in self.scores.items()
         ]
-        return _aligned([["", "value", f"{100 * self.confidence:g}% interval", "no skill"], *rows])
+        return aligned([["", "value", f"{100 * self.confidence:g}% interval", "no skill"], *rows])
 
     def _matrix_table(self) -> str:
         names = [plain(label) for label in self.classes]
@@ -89,11 +89,4 @@ class Evaluation:
             [f"true {name}", *(f"{round(cell, 3):,}" for cell in row)]
             for name, row in zip(names, self.confusion_matrix.tolist(), strict=True)
         ]
-        return _aligned([["predicted", *names], *rows])
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows
-    )
+        return aligned([["predicted", *names], *rows])

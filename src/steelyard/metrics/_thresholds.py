@@ -124,6 +124,19 @@ def choose_threshold(
     return _just_below(curve.scores, last)
 
 
+def costs_for_goal(goal: Any, costs: Floats | None, n_classes: int) -> Floats | None:
+    """Check a goal for deciding among all the classes. Return the costs, if it is about them."""
+    name = check_goal(goal)[0]
+    if name == "cost" and costs is None:
+        raise InputError("The goal 'cost' needs costs, such as costs={'fraud': 5}.")
+    if n_classes > 2 and name not in ("f", "gmean", "cost"):
+        raise InputError(
+            f"The goal {goal!r} needs two classes, and there are {n_classes}. Use 'f1', 'f2', "
+            "'gmean' or costs."
+        )
+    return costs if name == "cost" else None
+
+
 def choose_class_thresholds(
     codes: NDArray[Any], probabilities: Floats, goal: str = "f1", weights: Floats | None = None
 ) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 
 from steelyard._arrays import Array
 from steelyard._progress import Advance
+from steelyard._targets import fair_size
 from steelyard.files import TableFile, TablePlan, _limits
 from steelyard.streaming._batch import Batch, Reading
 from steelyard.streaming._changes import Changes
@@ -70,7 +71,5 @@ def sample_sizes(counts: Array, room: int) -> Array:
     >>> sample_sizes(np.array([9_000_000, 2_000, 800_000]), 1_000_000).tolist()
     [499000, 2000, 499000]
     """
-    ascending = np.sort(counts)
-    left = room - (np.cumsum(ascending) - ascending)
-    fair = (left // np.arange(len(counts), 0, -1)).max()
-    return np.minimum(counts, max(1, min(fair, max(_ENOUGH_COMMON_ROWS, ascending[-2]))))
+    enough = max(_ENOUGH_COMMON_ROWS, np.sort(counts)[-2])
+    return np.minimum(counts, min(fair_size(counts, room), enough))
