@@ -78,6 +78,7 @@ class Pipeline(plain.Pipeline):
     score = _without_samplers("score")
     transform = _without_samplers("transform")
     inverse_transform = _without_samplers("inverse_transform")
+    get_feature_names_out = _without_samplers("get_feature_names_out")
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit each step on what the steps before it give."""

@@ -67,3 +67,14 @@ def test_a_masked_label_is_missing():
 def test_labels_of_variable_width_text():
     labels = y.astype(np.dtypes.StringDType())
     assert CondensedNearestNeighbour().fit_resample(X, labels)[1].dtype == labels.dtype
+
+
+def test_a_function_gets_large_integers_in_lists_unchanged():
+    rows = [[2**53 + 1, 0.5], [2, 0.5], [3, 1.0]]
+    assert FunctionSampler().fit_resample(rows, [0, 1, 1])[0] == rows
+
+
+def test_128_bit_integers_are_refused_by_name():
+    frame = pl.DataFrame({"wide": pl.Series(range(6), dtype=pl.Int128)})
+    with pytest.raises(InputError, match="'wide' holds 128-bit"):
+        SMOTE(k_neighbors=1).fit_resample(frame, [0, 0, 0, 0, 1, 1])

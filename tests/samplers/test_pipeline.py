@@ -90,6 +90,15 @@ def test_other_peoples_samplers():
     np.testing.assert_array_equal(seen["weights"], seen["X"][:, 0])
 
 
+def test_feature_names_pass_any_sampler():
+    class Bare(BaseEstimator):
+        def fit_resample(self, X, y):
+            return X, y
+
+    model = make_pipeline(Bare(), StandardScaler()).fit(np.eye(3), [0, 0, 1])
+    assert model.get_feature_names_out(list("abc")).tolist() == list("abc")
+
+
 def test_metadata_routing():
     with sklearn.config_context(enable_metadata_routing=True):
         recorder = Recorder().set_fit_request(sample_weight="amount", X_val=True)

@@ -88,6 +88,11 @@ def series_kind(series: Series) -> Kind:
 
 def series_cells(series: Series) -> Cells:
     dtype = series.dtype
+    if dtype in (nw.Int128, nw.UInt128):
+        raise InputError(
+            f"Column {series.name!r} holds 128-bit integers, which numpy lacks. Cast it to Int64, "
+            "or to String if it is an identifier."
+        )
     missing = series.is_null().to_numpy() if series.null_count() else None
     if isinstance(dtype, nw.Decimal):
         series = series.cast(nw.Float64)

@@ -1,5 +1,6 @@
 """A container as a plain array and back, for users' own samplers, which take only arrays."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ def to_plain(native: Any) -> Any:
     if is_frame(native):
         return _frame_to_array(native)
     array = np.asarray(native)
-    return np.array(native, object) if array is not native and array.dtype.kind == "U" else array
+    if array is native or array.dtype.kind not in "Uf":
+        return array
+    cells = np.array(native, object)
+    if array.dtype.kind == "U":
+        return cells
+    large = cells[np.abs(array) >= _EXACT_IN_FLOATS]
+    return cells if any(isinstance(cell, Integral) for cell in large) else array
 
 
 def _frame_to_array(native: Any) -> Array:
