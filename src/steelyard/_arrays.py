@@ -31,19 +31,30 @@ def gather(values: Array, rows: Rows | None, out: Array | None = None) -> Array:
     if out is None:
         out = np.empty_like(values, shape=(count, *values.shape[1:]))
 
+    if rows is not None and _by_column(values) and _by_column(out):
+        map_threads(
+            lambda span: np.take(values.T[span], rows, axis=1, out=out.T[span], mode="wrap"),
+            row_spans(out.T.shape, THREADED_CELLS),
+        )
+        return out
+
     def copy(span: slice) -> None:
         if rows is None:
             out[span] = values[span]
         elif values.flags.c_contiguous:
             # Under the default mode, `take` writes to a buffer first.
             np.take(values, rows[span], axis=0, out=out[span], mode="wrap")
-        elif values.ndim == 2 and values.flags.f_contiguous:
+        elif _by_column(values):
             out[span] = np.take(values.T, rows[span], axis=1).T
         else:
             out[span] = values[rows[span]]
 
     map_threads(copy, row_spans(out.shape, THREADED_CELLS))
     return out
+
+
+def _by_column(values: Array) -> bool:
+    return values.ndim == 2 and values.flags.f_contiguous and not values.flags.c_contiguous
 
 
 def ranks_within(sizes: Array) -> Rows:

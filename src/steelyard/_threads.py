@@ -2,9 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
@@ -58,14 +58,36 @@ def map_threads(
 ) -> list[Result]:
     """Apply `work`, which should release the GIL, to each item, and keep their order.
 
-    The threads end with the call, so a later fork inherits none.
+    The caller is one of the threads. The others end with the call, so a later fork inherits none.
     """
     items = list(items)
     threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "limit", 1)) as pool:
-        return list(pool.map(work, items))
+    waiting, results, errors = deque(enumerate(items)), {}, {}
+
+    def drain() -> None:
+        with thread_limit(1), suppress(IndexError):
+            while True:
+                place, item = waiting.popleft()
+                try:
+                    results[place] = work(item)
+                except BaseException as error:
+                    errors[place] = error
+                    waiting.clear()
+
+    helpers = [threading.Thread(target=drain) for _ in range(threads - 1)]
+    for helper in helpers:
+        helper.start()
+    try:
+        drain()
+    finally:
+        waiting.clear()
+        for helper in helpers:
+            helper.join()
+    if errors:  # An interrupt first, and otherwise what a single thread would have met.
+        raise errors[min(errors, key=lambda place: (isinstance(errors[place], Exception), place))]
+    return [results[place] for place in range(len(items))]
 
 
 def spans(length: int, size: int) -> list[slice]:
