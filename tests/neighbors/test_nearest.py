@@ -70,6 +70,21 @@ def test_any_size_and_k(route, rows, columns, k, decimals):
     assert_same(nearest(X, k), ranked(squared_distances(X, X), k, exclude_self=True))
 
 
+@pytest.mark.parametrize("radius", [0, 1, 6, np.inf])
+@pytest.mark.parametrize("columns", [2, 9])
+def test_within_finds_all_up_to_the_radius_or_enough_inside_it(route, columns, radius):
+    X = np.random.default_rng(3).integers(0, 60 // columns, (1200, columns))
+    search, rows = Search(space_of(as_table(X))), np.arange(len(X))
+    radii = np.full(600, radius / search.space.unit**2)
+    squared, found = search.among(rows[600:]).within(rows[:600], 4, radii)
+    truth = squared_distances(X[:600], X)
+    listed = np.where(np.isinf(squared), np.inf, np.take_along_axis(truth, found, axis=1))
+    nearest_four = np.sort(np.where(truth <= radius, truth, np.inf)[:, 600:])[:, :4]
+    enough = nearest_four[:, -1] < radius
+    assert (listed[enough] < radius).all()
+    np.testing.assert_array_equal(listed[~enough], nearest_four[~enough])
+
+
 @pytest.mark.parametrize("columns", [3, 40])
 def test_threads_and_routes_change_nothing(monkeypatch, columns):
     X = np.random.default_rng(1).normal(size=(7000, columns)).round(1)

@@ -36,8 +36,11 @@ def has_many_copies(space: Space, rows: Rows) -> bool:
         return False
     if len(rows) > _SAMPLE:  # A stride would step over copies that lie together.
         rows = rows[np.unique(np.arange(_SAMPLE) ** 2 * 2654435761 % len(rows))]
-    is_dense = not sparse.issparse(space.numbers) and space.numbers.shape[1]
-    return (not is_dense or _repeats(space.numbers[rows, 0])) and _repeats(_hashes(space, rows))
+    if not sparse.issparse(space.numbers):  # A projection is far quicker than a hash.
+        some = space.numbers[rows, :: 1 + space.numbers.shape[1] // 64]
+        if not _repeats(np.einsum("ij,j->i", some, np.sqrt(2 + np.arange(some.shape[1])))):
+            return False
+    return _repeats(_hashes(space, rows))
 
 
 def _repeats(values: Array) -> bool:

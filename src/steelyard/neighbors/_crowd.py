@@ -50,13 +50,13 @@ class Crowd:
         self.table, self.labels, self.search = table, labels, search
         self.classes = labels.codes
         self.point_of = rows = np.arange(len(table))
-        self.copies = np.ones(len(table), np.intp)
+        self._all_copies: Array = np.broadcast_to(np.int32(1), len(table))
         if merge_all or has_many_copies(search.space, rows):
             order, starts = group_copies(search.space, rows, self.classes)
             self.point_of = np.empty_like(rows)
             self.point_of[order] = order[starts][np.cumsum(starts) - 1]
-            self.copies = np.bincount(self.point_of, minlength=len(table))
-        self._all_copies = self.copies.copy()
+            self._all_copies = np.bincount(self.point_of, minlength=len(table)).astype(np.int32)
+        self.copies = self._all_copies.copy()
 
     def points(self, classes: int | list[int] | None = None) -> Rows:
         """The points still present, of some classes or of all."""
@@ -137,14 +137,16 @@ def _found(
     index: Index, asking: Rows, places: Rows, size: int, radii: Floats | None
 ) -> Iterator[tuple[Rows, Floats, Rows]]:
     """Search in large batches, which is quickest, and hand on small ones, which saves memory."""
-    for part in row_spans((len(places), size), _SEARCHED_CELLS):
+    cells = _SEARCHED_CELLS if radii is None else min(_SEARCHED_CELLS, 2 * len(asking))
+    for part in row_spans((len(places), size), max(cells, 2 * CACHED_CELLS)):
         points = asking[places[part]]
         if radii is None:
             squared, voters = index.nearest(points, size)
         else:
             squared, voters = index.within(points, size, radii[part])
         for span in row_spans(squared.shape, CACHED_CELLS // 2):
-            yield places[part][span], squared[span], voters[span]
+            yield places[part][span], squared[span].copy(), voters[span].copy()
+        del squared, voters  # No view of them is left, so the next batch can have their memory.
 
 
 def share_votes(squared: Floats, rows: Array, k: int) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Exact search among some of a space's points, by whichever route is quickest."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,13 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from steelyard._arrays import Floats, Mask, Rows, ranks_within
-from steelyard.neighbors._blocks import search_blocks
+from steelyard.neighbors._blocks import BlockIndex, pairs_for
 from steelyard.neighbors._copies import group_copies, has_many_copies
 from steelyard.neighbors._estimator import search_with
 from steelyard.neighbors._space import Space
 
-_PAIRS_WORTH_COMPILING = 3e7
-_DENSE, _DENSE_IF_SMALL, _SMALL_CELLS = 0.15, 0.02, 1 << 24
+_PATIENCE = 5e8
+"""numpy compares about this many pairs in the time that it takes to load the kernels."""
+_LARGE_TABLE, _PATIENCE_IF_LARGE = 25_000, 3e7
+"""More work on a large table is likely to follow, so it gets the kernels sooner."""
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Search:
     estimator: Any = None
 
     pairs_so_far: ClassVar[float] = 0
-    """numpy serves a process until the time that it has lost would have loaded the kernels."""
+    """The process's work. numpy does it until it has lost the time to load the kernels."""
 
     def among(self, rows: Rows | None = None) -> "Index":
         """An index of these rows, which must ascend."""
@@ -69,12 +70,7 @@ class Search:
 
     @cached_property
     def working_space(self) -> Space:
-        """The space, made dense if that is quicker and takes little more memory."""
-        numbers, cells = self.space.numbers, math.prod(self.space.numbers.shape)
-        least = _DENSE_IF_SMALL if cells < _SMALL_CELLS else _DENSE
-        if sparse.issparse(numbers) and numbers.nnz >= least * cells:
-            return replace(self.space, numbers=numbers.toarray())
-        return self.space
+        return self.space.dense_if_quicker()
 
     @cached_property
     def compiled_space(self) -> Any:
@@ -103,17 +99,21 @@ class Index:
         return squared, found
 
     def _find(self, queries: Rows, k: int, sign: int, radii: Floats | None) -> tuple[Floats, Rows]:
-        search, pairs = self.search, len(queries) * len(self.rows)
+        search = self.search
         if not len(queries):
             return np.empty((0, k)), np.empty((0, k), np.intp)
         if search.estimator is not None:
             return search_with(search.estimator, search.space, queries, self.rows, k, sign)
-        Search.pairs_so_far += pairs
-        space = search.working_space
-        compiled = Search.pairs_so_far > _PAIRS_WORTH_COMPILING
-        if sparse.issparse(space.numbers) or not compiled:
-            return search_blocks(space, queries, self.rows, k, sign, search.n_jobs, compiled)
+        Search.pairs_so_far += pairs_for(search.working_space, len(queries), len(self.rows), k)
+        is_large = max(len(search.space), search.space.table_rows) >= _LARGE_TABLE
+        compiled = Search.pairs_so_far > (_PATIENCE_IF_LARGE if is_large else _PATIENCE)
+        if sparse.issparse(search.working_space.numbers) or not compiled:
+            return self._blocks.find(queries, k, sign, radii, compiled)
         return self._compiled.find(queries, k, sign, radii)
+
+    @cached_property
+    def _blocks(self) -> BlockIndex:
+        return BlockIndex(self.search.working_space, self.rows, self.search.n_jobs)
 
     @cached_property
     def _compiled(self) -> Any:

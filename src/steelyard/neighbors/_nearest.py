@@ -9,10 +9,10 @@ from steelyard._arrays import Array, Floats, Matrix, Rows
 from steelyard._checks import check_count
 from steelyard._table import Kind, Table, as_table
 from steelyard._table.containers import is_frame
-from steelyard._threads import thread_count
+from steelyard._threads import thread_limit
 from steelyard.exceptions import InputError
 from steelyard.neighbors._index import Search
-from steelyard.neighbors._space import space_like, space_of
+from steelyard.neighbors._space import Space, space_like, space_of
 
 
 def nearest(
@@ -48,23 +48,30 @@ def nearest(
     >>> distances.ravel().tolist(), indices.ravel().tolist()
     ([5.0, 1.0, 1.0], [1, 2, 1])
     """
-    table, k = as_table(X), check_count("k", k)
-    thread_count(n_jobs)
-    table.refuse_infinity()
-    rows = np.arange(len(table))
-    if k > (available := len(table) - (queries is None)):
-        raise InputError(f"k is {k}, but only {available} rows can be neighbours. Ask for fewer.")
-    if queries is None:
-        search = Search(space_of(table, scale=scale), n_jobs)
-        squared, found = search.neighbours(rows, rows, k)
-    else:
-        asking = _aligned(as_table(queries), table)
-        asking.refuse_infinity()
-        numbers = _stacked(table.numbers(), _numbers(asking, table))
-        codes = np.concatenate([table.codes(), _recoded(asking, table)])
-        search = Search(space_like(table, numbers, codes, scale=scale), n_jobs)
-        squared, found = search.nearest(len(table) + np.arange(len(asking)), rows, k)
+    with thread_limit(n_jobs):
+        table, k = as_table(X), check_count("k", k)
+        table.refuse_infinity()
+        rows = np.arange(len(table))
+        if k > (available := len(table) - (queries is None)):
+            raise InputError(
+                f"k is {k}, but only {available} rows can be neighbours. Ask for fewer."
+            )
+        if queries is None:
+            search = Search(space_of(table, scale=scale), n_jobs)
+            squared, found = search.neighbours(rows, rows, k)
+        else:
+            search = Search(_space_with(as_table(queries), table, scale), n_jobs)
+            squared, found = search.nearest(np.arange(len(table), len(search.space)), rows, k)
     return search.lengths(squared), np.ascontiguousarray(found)
+
+
+def _space_with(queries: Table, table: Table, scale: bool) -> Space:
+    """The table's rows, and then the queries."""
+    queries = _aligned(queries, table)
+    queries.refuse_infinity()
+    numbers = _stacked(table.numbers(), _numbers(queries, table))
+    codes = np.concatenate([table.codes(), _recoded(queries, table)])
+    return space_like(table, numbers, codes, scale=scale)
 
 
 def _aligned(queries: Table, table: Table) -> Table:

@@ -1,8 +1,8 @@
 """The space in which every sampler measures distance, whatever the table's column kinds."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,8 @@ from steelyard._threads import map_threads
 EXTENT_BITS = 480
 """Weights are scaled by a power of two, which is exact, until the widest column spans 2**480.
 Then no squared distance overflows, and as few as possible underflow."""
+
+_DENSE, _DENSE_IF_SMALL, _SMALL_CELLS = 0.15, 0.02, 1 << 24
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,19 @@ class Space:
     unit: float
     """The true length of a distance of 1."""
     group: int = 1
+    table_rows: int = 0
+    """The size of the table that the points come from, if it is known."""
 
     def __len__(self) -> int:
         return self.numbers.shape[0]
+
+    def dense_if_quicker(self) -> Self:
+        """This space, made dense if that is quicker and takes little more memory."""
+        cells = math.prod(self.numbers.shape)
+        least = _DENSE_IF_SMALL if cells < _SMALL_CELLS else _DENSE
+        if sparse.issparse(self.numbers) and self.numbers.nnz >= least * cells:
+            return replace(self, numbers=self.numbers.toarray())
+        return self
 
     def lengths(self, squared: Floats) -> Floats:
         """True distances, from squared ones in this space's unit."""
@@ -102,7 +114,8 @@ def space_like(
     if np.isnan(ranges).any():
         numbers = _filled(numbers, table.moments.typical)
         ranges = _ranges(numbers)
-    return weighted_space(numbers, codes, weights, cost, ranges=ranges)
+    space = weighted_space(numbers, codes, weights, cost, ranges=ranges)
+    return replace(space, table_rows=len(table))
 
 
 def weighted_space(

@@ -92,7 +92,7 @@ def poll(queries: Batch, engine: Engine, metric: Metric, k: int, *, points: bool
             "query": query.astype(np.uint32),
             "squared": _in_true_units(squared, crowd.search),
             "code": batch.codes[voters].astype(np.int16),
-            "copies": crowd.copies[voters],
+            "copies": crowd.copies[voters].astype(np.int64),
         }
         if points:
             distinct, back = np.unique(voters, return_inverse=True)

@@ -1,6 +1,6 @@
 """Wilson's editing: finding the points whose neighbours vote against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,25 +20,23 @@ class Verdicts(NamedTuple):
     witnesses: Rows
 
 
-def judge(crowd: Crowd, asking: Rows, k: int, kind: str) -> list[Verdicts]:
+def judge(crowd: Crowd, asking: Rows, k: int, kind: str) -> Iterator[Verdicts]:
     """Under "all", a point goes if other classes hold half a vote; under "mode", if one wins."""
-    verdicts = []
-    present = crowd.points()
-    largest = np.bincount(crowd.classes[present]).argmax()
-    own, enemies = (present[(crowd.classes[present] == largest) == same] for same in (True, False))
+    sizes = np.bincount(crowd.classes[crowd.points()])
+    largest = int(sizes.argmax())
     common = crowd.classes[asking] == largest
     if (
-        len(enemies) < _FEW_ENEMIES * len(own)
+        sizes.sum() - sizes[largest] < _FEW_ENEMIES * sizes[largest]
         and common.sum() > _WORTH_A_SHORTCUT
         and crowd.search.estimator is None
     ):
-        quick, unsettled = _by_nearest_enemy(crowd, asking[common], own, enemies, k, kind)
-        verdicts.append(quick)
+        quick, unsettled = _by_nearest_enemy(crowd, asking[common], largest, k, kind)
+        yield quick
         asking = np.r_[asking[~common], unsettled]
-    return [*verdicts, *_by_vote(crowd, asking, k, kind)]
+    yield from _by_vote(crowd, asking, k, kind)
 
 
-def condemned(verdicts: list[Verdicts]) -> Rows:
+def condemned(verdicts: Iterable[Verdicts]) -> Rows:
     return np.concatenate([np.empty(0, np.intp), *(each.points[each.go] for each in verdicts)])
 
 
@@ -53,13 +51,14 @@ def _by_vote(crowd: Crowd, asking: Rows, k: int, kind: str) -> Iterator[Verdicts
 
 
 def _by_nearest_enemy(
-    crowd: Crowd, asking: Rows, own: Rows, enemies: Rows, k: int, kind: str
+    crowd: Crowd, asking: Rows, code: int, k: int, kind: str
 ) -> tuple[Verdicts, Rows]:
     """Settle most points by asking less: are enough rows of their class nearer than any enemy?
 
     Any such rows will do, so the search stops early. Also returns the points that need a vote.
     """
     enough = k if kind == "all" else k // 2 + 1
+    own, enemies = crowd.points(code), np.flatnonzero((crowd.copies > 0) & (crowd.classes != code))
     radii = crowd.search.among(enemies).nearest(asking, 1)[0]
     squared, found = crowd.search.among(own).within(asking, enough + 1, radii[:, 0])
     stay, go = np.empty((2, len(asking)), bool)

@@ -74,8 +74,8 @@ def _mutual_pairs(crowd: Crowd) -> tuple[Rows, Rows]:
 
     Each has an end outside the largest class, so only those points search. Their hits check back.
     """
-    sizes = np.argsort(np.lexsort((crowd.labels.ranks, -crowd.counts())))[crowd.classes]
-    present = crowd.points()
+    by_size = np.argsort(np.lexsort((crowd.labels.ranks, -crowd.counts())))
+    sizes, present = by_size.astype(np.min_scalar_type(len(by_size)))[crowd.classes], crowd.points()
     asking, index, pairs = present[sizes[present] > 0], crowd.search.among(present), []
     for ballots in crowd.ballots(asking, 1, index):
         points = asking[ballots.places]
