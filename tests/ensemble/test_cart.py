@@ -11,8 +11,8 @@ from scipy.special import xlogy
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier, export_text
 
+from steelyard._trees.stump import grow_stump
 from steelyard.ensemble import RandomForestClassifier
-from steelyard.ensemble._cart.stump import grow_stump
 
 
 def single_tree(X, y, weights=None, **params):

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from steelyard.exceptions import SteelyardWarning
@@ -18,6 +21,7 @@ from steelyard.under_sampling import (
     RepeatedEditedNearestNeighbours,
     TomekLinks,
     _editing,
+    _kmeans,
 )
 from tests.samplers.helpers import blobs, counts, distances, multiset, neighbours, shared_votes
 
@@ -192,3 +196,48 @@ def test_replacement():
     X, y = blobs(60, 50)
     assert len(set(kept(RandomUnderSampler(random_state=0), X, y))) == 100
     assert len(set(kept(RandomUnderSampler(random_state=0, replacement=True), X, y))) < 100
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda random: random.normal(size=(3000, 4)),
+        lambda random: random.standard_t(1.5, (3000, 4)).astype(np.float32),
+        lambda random: random.integers(0, 8, (3000, 3)) + 1e9,
+    ],
+)
+def test_many_centroids_fit_as_closely_as_scikit_learns(monkeypatch, make):
+    monkeypatch.setattr(_kmeans, "_PAIRS_WORTH_SEARCHING", 0)
+    X, y = make(np.random.default_rng(0)), np.arange(3000) < 100
+    rows, labels = ClusterCentroids(random_state=0).fit_resample(X, y)
+    cost = (distances(X[~y], rows[~labels]).min(axis=1) ** 2).sum()
+    assert counts(labels) == {False: 100, True: 100}
+    assert cost < 1.05 * KMeans(100, random_state=0).fit(X[~y]).inertia_
+
+
+@pytest.mark.parametrize("pairs", [0, np.inf])
+def test_centroids_of_fewer_distinct_rows_than_clusters(monkeypatch, pairs):
+    monkeypatch.setattr(_kmeans, "_PAIRS_WORTH_SEARCHING", pairs)
+    X, y = np.arange(300)[:, None] % 3 * 1.0, np.arange(300) < 10
+    with pytest.warns(ConvergenceWarning, match="distinct clusters"):
+        rows, labels = ClusterCentroids(random_state=0).fit_resample(X, y)
+    assert counts(labels) == {False: 10, True: 10}
+    assert set(rows[~labels, 0].round(9)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(400, 2), (400, 3), (4200, 2)])
+def test_default_hardness_is_that_of_scikit_learns_forest(rows, classes):
+    random = np.random.default_rng(0)
+    y = random.choice(classes, rows, p=[0.4, 0.3, 0.3] if classes == 3 else [0.7, 0.3])
+    X = random.normal(size=(rows, 2)) + y[:, None]
+    ours = InstanceHardnessThreshold(random_state=0)
+    forest = RandomForestClassifier(40, random_state=0)
+    theirs = InstanceHardnessThreshold(estimator=forest, random_state=0)
+    assert np.isin(kept(ours, X, y), kept(theirs, X, y)).mean() > 0.92
+
+
+def test_hardness_does_not_depend_on_threads_or_sparsity():
+    X, y = blobs(4000, 200)
+    expected = kept(InstanceHardnessThreshold(random_state=0, cv=2, n_jobs=1), X, y)
+    sampler = InstanceHardnessThreshold(random_state=0, cv=2, n_jobs=3)
+    np.testing.assert_array_equal(kept(sampler, sparse.csr_array(X), y), expected)

@@ -13,10 +13,10 @@ from steelyard._arrays import Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels, as_labels, take_rows
 from steelyard._threads import map_threads
+from steelyard._trees import Trainer
 from steelyard._wording import count
 from steelyard.ensemble._base import Averaging
 from steelyard.ensemble._draws import Draws, Origin
-from steelyard.ensemble._members import Trainer
 from steelyard.exceptions import InputError, SteelyardWarning
 from steelyard.metrics._inputs import check_weights
 

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._arrays import Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels, as_table, take_rows
+from steelyard._trees import Trainer, is_tree
 from steelyard.classifiers._base import is_bare, is_raw
 from steelyard.ensemble._bagging import Bagging
 from steelyard.ensemble._base import by_input_column
 from steelyard.ensemble._boosting import AdaBoost
 from steelyard.ensemble._draws import Draws, Origin, UnderSampling, resolve_size
-from steelyard.ensemble._members import Trainer, is_tree, make_trainer, member_proba, take_columns
+from steelyard.ensemble._members import CloningTrainer, make_trainer, member_proba, take_columns
 from steelyard.exceptions import InputError
 from steelyard.over_sampling.base import apportion
 from steelyard.pipeline import Pipeline
@@ -162,13 +163,13 @@ class BalancedBaggingClassifier(Bagging):
 
     def _trainer(self, X: Any, labels: Labels, sampling: UnderSampling) -> Trainer:
         if self.sampler is not None:
-            return Trainer(self._resampling_pipeline(X), X, labels)
+            return CloningTrainer(self._resampling_pipeline(X), X, labels)
         classifier, size = self._classifier(), sampling.sizes.sum()
         self.sampler_ = sampling.sampler()
         self.estimator_ = _pipeline(sampler=self.sampler_, classifier=classifier)
         if self._takes_every_column() and is_tree(classifier):
             return make_trainer(classifier, X, labels, size, self._compiled_from)
-        trainer = Trainer(classifier, X, labels)
+        trainer = CloningTrainer(classifier, X, labels)
         trainer.threaded = size * self._n_columns >= self._compiled_from
         return trainer
 

@@ -15,8 +15,9 @@ from steelyard._checks import check_count
 from steelyard._table import Kind, Labels, as_table
 from steelyard._table.containers import is_frame
 from steelyard._threads import map_threads, spans, thread_count
+from steelyard._trees import MOST_SEED, is_tree
 from steelyard.classifiers._base import is_bare, is_raw, read_training_rows
-from steelyard.ensemble._members import MOST_SEED, is_tree, member_proba
+from steelyard.ensemble._members import member_proba
 from steelyard.exceptions import InputError
 from steelyard.metrics._inputs import check_weights
 from steelyard.preprocessing import TableEncoder

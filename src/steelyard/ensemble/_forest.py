@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._arrays import Array, Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels
+from steelyard._trees import Trainer, tree_trainer
 from steelyard.ensemble._bagging import Bagging
 from steelyard.ensemble._draws import Draws, Origin, SamplerViews, UnderSampling, resolve_size
-from steelyard.ensemble._members import Trainer, make_trainer
 from steelyard.exceptions import InputError
 from steelyard.metrics._inputs import check_amounts
 
@@ -78,7 +78,7 @@ class RandomForestClassifier(Bagging, ensemble.RandomForestClassifier):
             draws.bootstrap_size = min(size, resolve_size("max_samples", most, len(labels)))
         elif self.max_samples is not None:
             raise InputError("max_samples sizes a bootstrap, so it needs bootstrap=True.")
-        return draws, make_trainer(self.estimator_, X, labels, size, self._compiled_from)
+        return draws, tree_trainer(self.estimator_, X, labels, size, self._compiled_from)
 
     def _weigh_classes(self, labels: Labels) -> Floats:
         if not isinstance(self.class_weight, dict):

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.cluster import KMeans
 
 from steelyard._arrays import Floats, Rows
@@ -13,7 +14,8 @@ from steelyard._table import Labels, Table
 from steelyard.base import BaseUnderSampler, seeded
 from steelyard.exceptions import InputError
 from steelyard.neighbors import Space, as_matrix, nearest, space_of
-from steelyard.under_sampling.base import has_surplus, without_checks
+from steelyard.under_sampling._kmeans import kmeans_for
+from steelyard.under_sampling.base import has_surplus
 
 
 class ClusterCentroids(BaseUnderSampler):
@@ -27,7 +29,7 @@ class ClusterCentroids(BaseUnderSampler):
         Which classes to cut, and to what size.
     random_state : int or RandomState, optional
     estimator : clusterer, optional
-        One with `n_clusters` and `cluster_centers_`. By default `KMeans()`.
+        One with `n_clusters` and `cluster_centers_`. By default a `KMeans` with a quicker start.
     voting : {"auto", "soft", "hard"}
         "soft" gives the centres, and "hard" the row nearest to each. "auto" is "hard" for sparse
         input, and otherwise "soft".
@@ -81,8 +83,14 @@ class ClusterCentroids(BaseUnderSampler):
 
     def _cluster(self, space: Space, count: int) -> tuple[Rows, Floats]:
         """The point nearest to each centre, and the way from it to the centre."""
-        points = as_matrix(space)
-        with without_checks(self.estimator is None):
+        if self.estimator is None:
+            points = as_matrix(space.dense_if_quicker())
+            self.estimator_ = kmeans_for(points, count, self.random_state)
+            # On small input, the checks would be much of the fit.
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                self.estimator_.fit(points)
+        else:
+            points = as_matrix(space)
             self.estimator_.set_params(n_clusters=count).fit(points)
         if not hasattr(self.estimator_, "cluster_centers_"):
             raise InputError("estimator must have `cluster_centers_` once fitted, as KMeans has.")

@@ -1,10 +1,8 @@
 """What the under-samplers share."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 
 import numpy as np
-from sklearn import config_context
 
 from steelyard._arrays import Array, Floats, Mask, Rows
 from steelyard._notes import Notes
@@ -14,11 +12,6 @@ from steelyard.base import BaseCleaningSampler, BaseUnderSampler
 from steelyard.neighbors import Crowd
 
 __all__ = ["BaseCleaningSampler", "BaseUnderSampler"]
-
-
-def without_checks(is_our_model: bool) -> AbstractContextManager[None]:
-    """Spare our own model scikit-learn's checks, which on small input are much of a fit."""
-    return config_context(assume_finite=is_our_model, skip_parameter_validation=is_our_model)
 
 
 def has_surplus(labels: Labels, targets: dict[int, int]) -> bool:

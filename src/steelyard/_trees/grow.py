@@ -13,8 +13,8 @@ import numpy as np
 
 from steelyard._arrays import Array
 from steelyard._jit import inlined, lean_kernel
-from steelyard.ensemble._cart.columns import Columns
-from steelyard.ensemble._cart.cut import (
+from steelyard._trees.columns import Columns
+from steelyard._trees.cut import (
     CONSTANT,
     Limits,
     Records,
@@ -27,7 +27,7 @@ from steelyard.ensemble._cart.cut import (
     impurity,
     make_scratch,
 )
-from steelyard.ensemble._cart.tree import LEAF, NODE, UNDEFINED, Tree
+from steelyard._trees.tree import LEAF, NODE, UNDEFINED, Tree
 
 MOST_PENDING = (
     34  # The smaller side is grown first, so each entry has at most half the last's rows.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steelyard._arrays import Array, Floats
-from steelyard.ensemble._cart.tree import LEAF, NODE, UNDEFINED, Tree
+from steelyard._trees.tree import LEAF, NODE, UNDEFINED, Tree
 
 
 def grow_stump(X: Array, weights: Floats) -> Tree:

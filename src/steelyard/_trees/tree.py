@@ -52,7 +52,7 @@ class Tree:
             raise ValueError(f"X has {X.shape[1]} features; the tree has {self.n_features}.")
         if self.max_depth < 2:
             return self._apply_stump(X)
-        from steelyard.ensemble._cart.descend import find_leaves
+        from steelyard._trees.descend import find_leaves
 
         return find_leaves(self.nodes, X)
 
