@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks._cells import TOO_SLOW_IN_THE_PEER, cells
 from benchmarks._measure import measure
-from benchmarks._summary import describe, draw_chart, print_summary
+from benchmarks._summary import describe, draw_chart, is_large, print_summary
 from steelyard.neighbors import Search
 
 
@@ -29,7 +29,7 @@ def main():
         name = f"{cell.job} {cell.input} {cell.interface}"
         if re.search(options.only, name) and (options.again or name not in records):
             # Small inputs are timed as in a fresh process, before the compiled search has loaded.
-            Search.pairs_so_far = -1e18 if re.match(r"\d{3,4}x", cell.input) else 1e18
+            Search.pairs_so_far = 1e18 if is_large(cell._asdict()) else -1e18
             with_peer = (cell.job, cell.input) not in TOO_SLOW_IN_THE_PEER
             record = {"cell": name, **cell._asdict(), **measure(cell, with_peer=with_peer)}
             del record["prepare"]

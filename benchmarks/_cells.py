@@ -38,9 +38,15 @@ ONE_OF_EACH = [*TYPICAL, "ADASYN", "EditedNearestNeighbours"]
 SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("500x5@30%", ["float64", "pandas"], EVERY),
     ("500x50@10%", CONTAINERS, EVERY),
+    ("500x500@10%", ["float64"], TYPICAL),
     ("1000x30@5%", ["float64"], [*CHEAP, "SMOTENC", "SMOTEN", "TomekLinks"]),
+    ("5000x5@10%", ["float64"], ONE_OF_EACH),
+    ("10000x20@10%", ["float64"], ONE_OF_EACH),
+    ("german_credit", ["float64"], ONE_OF_EACH),
+    ("car_eval", ["float64"], ONE_OF_EACH),
+    ("mammography", ["float64"], ONE_OF_EACH),
     ("5000x30@5%", ["float64"], ["CondensedNearestNeighbour"]),
-    ("50000x30@5%", ["float64"], [*SEARCHING, "SMOTENC", "SMOTEN"]),
+    ("50000x30@5%", ["float64"], [*SEARCHING, *ON_A_MODEL, "SMOTENC", "SMOTEN"]),
     ("50000x5@2%", ["float64"], ON_A_MODEL),
     ("50000x30@5%", ["float32", "sparse", "pandas", "polars"], TYPICAL),
     ("50000x5@30%", ["float64"], SEARCHING),
@@ -48,15 +54,20 @@ SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("50000x20@20%/5", ["float64"], ONE_OF_EACH),
     ("100000x30@5%", ["float64"], ["CondensedNearestNeighbour"]),
     ("200000x30@5%", ["float64"], ["BorderlineSMOTE", "ADASYN", "NearMiss"]),
-    ("1000000x30@5%", ["float64", "pandas"], CHEAP),
+    ("1000000x30@5%", CONTAINERS, CHEAP),
+    ("1000000x30@5%", ["float64"], ["TomekLinks"]),
     ("1000000x5@0.5%", ["float64"], ONE_OF_EACH),
     ("texts", ["as it is"], TYPICAL),
     ("skin", ["float64"], SEARCHING),
     ("shuttle_multi", ["float64"], SEARCHING),
-    ("adult", ["float64"], [*ONE_OF_EACH, "OneSidedSelection", "SMOTETomek"]),
+    ("adult", ["float64"], SEARCHING),
+    ("covertype", ["float64"], SEARCHING),
 ]
 
-TOO_SLOW_IN_THE_PEER = {("CondensedNearestNeighbour", "100000x30@5%")}
+TOO_SLOW_IN_THE_PEER = {
+    ("CondensedNearestNeighbour", "100000x30@5%"),
+    ("TomekLinks", "1000000x30@5%"),
+}
 
 
 class Cell(NamedTuple):
@@ -175,7 +186,7 @@ def cells():
                 if not (container == "sparse" and job in ("SMOTEN", "SMOTENC")):
                     prepare = partial(resampling, job, name, container)
                     yield Cell("sampler", job, name, container, prepare)
-    for name in ("500x50@10%", "50000x30@5%"):
+    for name in ("500x50@10%", "50000x30@5%", "1000000x5@0.5%"):
         for job in ("SMOTE", "TomekLinks"):
             for interface, n_jobs in {"pipeline": None, "pipeline, n_jobs": -1}.items():
                 yield Cell(

@@ -1,10 +1,10 @@
 """Measuring one cell: both sides' time and peak memory, and whether they agree."""
 
-import ctypes
-import re
 import statistics
 import time
-from pathlib import Path
+from functools import partial
+
+from benchmarks._memory import PeakMemory
 
 _SECONDS_PER_SIDE = 0.4
 _SPIN = 0.03
@@ -13,32 +13,32 @@ _SPIN = 0.03
 
 def measure(cell, *, with_peer):
     ours, theirs, agree = cell.prepare()
-    record = {}
-    found, record["ours"], record["our_bytes"] = _run(ours, warm=True)
+    has_children = cell.group in ("ensemble", "command") or "n_jobs" in cell.interface
+    record, memory = {}, partial(PeakMemory, has_children)
+    found, record["ours"], record["our_bytes"] = _run(ours, memory, warm=True)
     if not with_peer:
         return record | {"left_out": "takes many minutes"}
     try:
-        expected, record["peer"], record["peer_bytes"] = _run(theirs, warm=False)
+        expected, record["peer"], record["peer_bytes"] = _run(theirs, memory, warm=False)
     except Exception as error:
         return record | {"left_out": f"raises {type(error).__name__}"}
     return record | {"same": bool(agree(found, expected))}
 
 
-def _run(call, *, warm):
+def _run(call, memory, *, warm):
     """The result, the median seconds, and the peak of resident memory above the start.
 
     A call of seconds is made once, though `warm` allows it a first call in which to compile.
     """
     time.sleep(_SPIN)
-    before = _reset_peak()
-    result, first = _timed(call)
-    peak = _resident("VmHWM") - before
+    with memory() as cold:
+        result, first = _timed(call)
     if first > (12 if warm else 2):
-        return result, first, peak
+        return result, first, cold.peak
     del result
-    before = _reset_peak()
-    result, second = _timed(call)
-    peak = min(peak, _resident("VmHWM") - before)
+    with memory() as again:
+        result, second = _timed(call)
+    peak = min(cold.peak, again.peak)
     repeats = min(14, max(2 * (second < 1), int(_SECONDS_PER_SIDE / second)))
     return result, statistics.median([second, *(_timed(call)[1] for _ in range(repeats))]), peak
 
@@ -46,13 +46,3 @@ def _run(call, *, warm):
 def _timed(call):
     start = time.perf_counter()
     return call(), time.perf_counter() - start
-
-
-def _reset_peak():
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return _resident("VmRSS")
-
-
-def _resident(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])

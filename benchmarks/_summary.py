@@ -1,11 +1,22 @@
 """The whole-product benchmark's tables and chart."""
 
+import re
 from collections import defaultdict
+from itertools import product
 from statistics import geometric_mean
 
 from benchmarks._inputs import table
 
 _MEMORY_NOISE = 4e6
+_SHOWN = {
+    "50,000 x 30": "50000x30@5%",
+    "200,000 x 30": "200000x30@5%",
+    "1,000,000 x 30": "1000000x30@5%",
+    "skin": "skin",
+    "shuttle": "shuttle_multi",
+    "adult": "adult",
+    "covertype": "covertype",
+}
 
 
 def ratio(record):
@@ -21,7 +32,13 @@ def describe(record):
 
 
 def is_large(record):
-    return record["group"] == "sampler" and len(table(record["input"])[1]) >= 48_000
+    rows = re.match(r"\d+", record["input"])
+    return (int(rows[0]) if rows else len(table(record["input"])[1])) >= 48_000
+
+
+def large_by_sampler(records):
+    timed = (r for r in records if "peer" in r and r["group"] == "sampler" and is_large(r))
+    return grouped(timed, lambda record: record["job"])
 
 
 def grouped(records, key):
@@ -31,19 +48,48 @@ def grouped(records, key):
     return groups
 
 
+def print_table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    print("", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n")
+
+
+def times(ratios, summary=geometric_mean):
+    if not ratios:
+        return ""
+    figure = summary(ratios)
+    return f"{figure:.0f}x" if figure >= 9.95 else f"{figure:.1f}x"
+
+
+def print_by_sampler(timed):
+    samplers = [record for record in timed if record["group"] == "sampler"]
+    sized = grouped(samplers, lambda r: (r["job"], is_large(r)))
+    cells = grouped(samplers, lambda r: (r["job"], r["input"], r["interface"]))
+    rows = [
+        [
+            f"`{job}`",
+            *(times(sized[job, large]) for large in (False, True)),
+            *(times(cells[job, name, "float64"]) for name in _SHOWN.values()),
+        ]
+        for job in grouped(samplers, lambda r: r["job"])
+    ]
+    print_table(["Sampler", "Small", "Large", *_SHOWN], rows)
+
+
+def print_by_interface(timed):
+    sized = grouped(timed, lambda r: (r["group"], r["interface"], is_large(r)))
+    columns = list(product((False, True), (geometric_mean, min)))
+    rows = [
+        [*key, *(times(sized[*key, large], summary) for large, summary in columns)]
+        for key in grouped(timed, lambda r: (r["group"], r["interface"]))
+    ]
+    print_table(["Jobs", "Interface", "Small", "Least", "Large", "Least"], rows)
+
+
 def print_summary(records):
     timed = [record for record in records if "peer" in record]
-    print(
-        "\n| Jobs | Input | Interface | Cells | Geometric mean | Least | Most |\n"
-        + "|---" * 7
-        + "|"
-    )
-    for key, ratios in grouped(timed, lambda r: (r["group"], r["input"], r["interface"])).items():
-        figures = (
-            f"{figure:.1f}x" for figure in (geometric_mean(ratios), min(ratios), max(ratios))
-        )
-        print("|", " | ".join([*key, str(len(ratios)), *figures]), "|")
-    if large := grouped(filter(is_large, timed), lambda record: record["job"]):
+    print_by_sampler(timed)
+    print_by_interface(timed)
+    if large := large_by_sampler(records):
         mean = geometric_mean(map(geometric_mean, large.values()))
         print(f"\nOn large inputs, the geometric mean over {len(large)} samplers is {mean:.1f}x.")
     sections = {
@@ -59,7 +105,7 @@ def print_summary(records):
 def draw_chart(records, path):
     from matplotlib.figure import Figure
 
-    large = grouped((r for r in records if "peer" in r and is_large(r)), lambda r: r["job"])
+    large = large_by_sampler(records)
     names = sorted(large, key=lambda name: geometric_mean(large[name]))
     figure = Figure(figsize=(7.5, 5.5), layout="constrained")
     axes = figure.subplots()
