@@ -108,6 +108,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        return self.encode(X)
+
+    def encode(self, X: Any) -> Any:
+        """`transform`, but always a matrix, even where scikit-learn is set to give frames."""
         check_is_fitted(self)
         table = as_table(X)
         positions = self._find(table)

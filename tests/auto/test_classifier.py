@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -219,3 +220,10 @@ EXPECTED_FAILURES = {
 @parametrize_with_checks([AutoClassifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learn_conventions(estimator, check, quick):
     check(estimator)
+
+
+def test_works_where_scikit_learn_is_set_to_give_frames():
+    X, y, _ = logistic_table(200, intercept=-2)
+    expected = AutoClassifier().fit(X, y).predict_proba(X)
+    with config_context(transform_output="pandas"):
+        np.testing.assert_array_equal(AutoClassifier().fit(X, y).predict_proba(X), expected)

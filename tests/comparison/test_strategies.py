@@ -3,13 +3,14 @@ import time
 import numpy as np
 import pytest
 from imblearn import over_sampling as peer
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 from steelyard.comparison._catalogue import choose_strategies
@@ -139,3 +140,18 @@ def test_very_few_rare_rows(compare, blobs, sizes):
 def test_bad_input_names_its_cause(compare, customers, options, message):
     with pytest.raises(InputError, match=message):
         compare(customers, "status", **options)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"transform_output": "pandas"}, {"enable_metadata_routing": True}]
+)
+def test_scikit_learns_settings_change_nothing(compare, customers, setting):
+    def scores():
+        models = ["lightgbm", make_pipeline(StandardScaler(), GaussianNB())]
+        table = customers.rename({"visits": "visits [a, b]"})
+        result = compare(table, "status", models=models, remedies="class-weight", folds=2, n_jobs=2)
+        return {row.name: row.score for row in result.strategies}
+
+    expected = scores()
+    with config_context(**setting):
+        assert scores() == pytest.approx(expected)

@@ -189,7 +189,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input."
             )
         with serial_blas():
-            return self._model.probabilities(self._encoder.transform(table), self.n_jobs)
+            return self._model.probabilities(self._encoder.encode(table), self.n_jobs)
 
     def predict(self, X: Any) -> Array:
         """Return the labels that the chosen threshold gives, which need not be the likeliest."""
@@ -265,7 +265,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         random, n_classes = np.random.default_rng(seed), len(folds.labels.classes)
         encoder = fit_encoder(folds.table)
-        encoded = encoder.transform(folds.table)
+        encoded = encoder.encode(folds.table)
         features = learn_features(encoded, encoder.categorical_)
         encoded = np.ascontiguousarray(encoded)
         units = random.permutation(folds.units.max() + 1)[folds.units]

@@ -134,7 +134,7 @@ class AnomalyClassifier(ClassifierMixin, BaseEstimator):
         return isinstance(self.detector, str)
 
     def _encode(self, X: Any) -> Any:
-        return X if self.encoder_ is None else self.encoder_.transform(X)
+        return X if self.encoder_ is None else self.encoder_.encode(X)
 
     def _score_fold(self, X: Any, normal: Mask, train: Rows, test: Rows) -> Floats:
         return self._learn(X, train[normal[train]]).margins(take_rows(X, test))

@@ -45,7 +45,7 @@ class Wrapper(ClassifierMixin, BaseEstimator):
 
     def _encode(self, X: Any) -> Any:
         check_is_fitted(self, "encoder_")
-        return X if self.encoder_ is None else self.encoder_.transform(X)
+        return X if self.encoder_ is None else self.encoder_.encode(X)
 
 
 def read_training_rows(model: Any, X: Any, y: Any) -> tuple[Any, Labels]:

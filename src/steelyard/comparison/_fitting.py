@@ -100,7 +100,7 @@ class _Training:
     @cached_property
     def matrices(self) -> tuple[Any, Any]:
         encoder = clone(self.encoder).fit(self.table)
-        return encoder.transform(self.table), encoder.transform(self.test_table)
+        return encoder.encode(self.table), encoder.encode(self.test_table)
 
     def _resample(self, sampler: Any, raw: bool) -> None:
         classes = self.study.labels.classes

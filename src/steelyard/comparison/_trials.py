@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
+from sklearn import config_context, get_config
+
 from steelyard._progress import Advance
 from steelyard._threads import map_threads, thread_count
 from steelyard.comparison._fitting import Outcome, fit_together
@@ -48,6 +50,8 @@ class Runner:
         self.study, self.encoder, self.threads = study, encoder, thread_count(n_jobs)
         self.done = self.total = 0
         self._advance, self._lock = advance, threading.Lock()
+        # scikit-learn keeps its settings by thread. Weights are routed here, and need no request.
+        self._settings = get_config() | {"enable_metadata_routing": False}
 
     def run(self, trials: Sequence[Trial], deadline: float | None) -> None:
         self.total += sum(len(self._waiting(trial)) for trial in trials)
@@ -58,7 +62,8 @@ class Runner:
             self._race(trials, deadline)
 
     def fit(self, split: Split, strategies: Sequence[Strategy]) -> list[Outcome]:
-        outcomes = fit_together(self.study, split, strategies, self.encoder)
+        with config_context(**self._settings):
+            outcomes = fit_together(self.study, split, strategies, self.encoder)
         self.count(len(strategies))
         return outcomes
 

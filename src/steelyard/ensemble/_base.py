@@ -107,7 +107,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _convert(self, X: Any) -> Any:
         """What members read: float32 for trees, and a frame only if a matrix cannot hold it."""
         if self.encoder_ is not None:
-            return np.asarray(self.encoder_.transform(X))  # `set_config` can make it a frame.
+            return self.encoder_.encode(X)
         if is_frame(X):
             table = as_table(X)
             table.refuse_infinity()

@@ -188,9 +188,9 @@ def _components(tables: list[Table]) -> tuple[list[str], list[Floats]]:
     from sklearn.decomposition import PCA
 
     encoder = TableEncoder().fit(tables[0].native)
-    matrices = [encoder.transform(table.native) for table in tables]
+    matrices = [encoder.encode(table.native) for table in tables]
     if matrices[0].shape[1] <= 2:
         matrices = [m.toarray() if sparse.issparse(m) else m for m in matrices]
         matrices = [np.pad(matrix, ((0, 0), (0, 1))) for matrix in matrices]
-    plane = PCA(2, random_state=0).fit(matrices[0])
+    plane = PCA(2, random_state=0).set_output(transform="default").fit(matrices[0])
     return ["Principal component 1", "Principal component 2"], list(map(plane.transform, matrices))
