@@ -132,3 +132,12 @@ def test_each_column_is_searched_equally_often():
     X, y = np.tile(np.arange(20.0), (5, 1)).T, np.arange(20) // 10
     forest = RandomForestClassifier(500, max_features=1, random_state=0).fit(X, y)
     np.testing.assert_allclose(forest.feature_importances_, 0.2, atol=0.06)
+
+
+def test_a_forest_pickled_by_the_first_release_opens():
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 8 == 0
+    forest = RandomForestClassifier(3, random_state=0).fit(X, y)
+    saved = pickle.dumps(forest, protocol=0)
+    earlier = saved.replace(b"steelyard._trees.tree", b"steelyard.ensemble._cart.tree")
+    assert earlier != saved
+    np.testing.assert_array_equal(pickle.loads(earlier).predict_proba(X), forest.predict_proba(X))
