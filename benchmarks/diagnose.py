@@ -16,7 +16,7 @@ from imblearn.over_sampling import SMOTE
 from sklearn.datasets import make_classification
 
 from benchmarks._timing import DATA, load_set, race
-from steelyard import diagnose
+from steelyard import compare, diagnose
 from steelyard._folds import screen
 
 ROWS = 1_000_000
@@ -59,8 +59,8 @@ def demo(folder):
 
 
 def found(_):
-    print("| Table | Untouched | As made | Shuffled | Rounded | Rounded and shuffled |")
-    print("|---|---|---|---|---|---|")
+    print("| Table | Untouched | As made | Shuffled | Rounded | Rounded and shuffled |", end=" ")
+    print("Its average precision | The original's |\n" + "|---" * 8 + "|")
     for path in sorted((DATA / "sets").glob("*.parquet")):
         frame, y = load_set(path.stem)
         untouched = screen(frame, y)
@@ -77,7 +77,14 @@ def found(_):
             for values in (X, rounded)
             for order in (np.arange(len(y)), rng.permutation(len(y)))
         ]
+        order = rng.permutation(len(y))
+        cells += skill(rounded[order], y[order]), skill(real, y[: len(real)])
         print(f"| {path.stem} | {len(frame) - len(untouched.rows)} | {' | '.join(cells)} |")
+
+
+def skill(X, y):
+    result = compare(X, y, models="forest", remedies=[], learning_curve=False, progress=False)
+    return f"{result.strategies[0].average_precision:.3f}"
 
 
 def decimals(values):

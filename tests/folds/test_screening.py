@@ -41,10 +41,10 @@ def cross_validated_auc(X, y, model):
     )
 
 
-def assert_only_new_rows_go(screening, real=ROWS, order=None):
+def assert_only_new_rows_go(screening, real=ROWS, order=None, lost=3):
     gone = screening.interpolated.mask[slice(None) if order is None else order.argsort()]
     assert gone[real:].mean() >= 0.98
-    assert gone[:real].sum() <= 3
+    assert gone[:real].sum() <= lost
 
 
 def test_an_untouched_table_loses_nothing():
@@ -80,7 +80,9 @@ def test_interpolated_rows_are_found_however_they_were_saved(saved, shuffled):
     X, y = SMOTE(random_state=0).fit_resample(*noise())
     order = np.random.default_rng(0).permutation(len(y)) if shuffled else np.arange(len(y))
     screening = screen(saved(X[order]), y[order])
-    assert_only_new_rows_go(screening, order=order)
+    # Once rounded, a row made right beside its parent may stay in the parent's place.
+    assert_only_new_rows_go(screening, order=order, lost=15 if shuffled else 3)
+    assert y[order][screening.rows].sum() >= 140
     assert "interpolated_rows" in codes(screening)
 
 
@@ -207,6 +209,33 @@ def test_readings_that_drift_before_a_failure_are_left_alone():
     fails = np.arange(50) % 5 == 0
     wear = np.where(fails[:, None, None], pace * np.c_[:30], rng.normal(size=(50, 30, 4)))
     assert codes(screen((10 * start + wear).reshape(-1, 4).round(2), fails.repeat(30))) == []
+
+
+@pytest.mark.parametrize(("columns", "decimals"), [(3, 3), (5, 2), (10, 1), (25, 1)])
+def test_rounded_and_shuffled_noise_scores_as_noise(columns, decimals):
+    X, y = SMOTE(random_state=0).fit_resample(*noise(columns, 3000, 300))
+    order = np.random.default_rng(0).permutation(len(y))
+    X, y = X[order].round(decimals), y[order]
+    assert cross_validated_auc(X, y, KNeighborsClassifier()) == pytest.approx(0.5, abs=0.07)
+    assert y[screen(X, y).rows].sum() == pytest.approx(300, rel=0.4)
+
+
+@pytest.mark.parametrize("columns", [10, 25])
+def test_shuffled_noisy_copies_score_as_noise(columns):
+    sampler = RandomOverSampler(shrinkage=0.1, random_state=0)
+    X, y = sampler.fit_resample(*noise(columns, 3000, 400))
+    order = np.random.default_rng(0).permutation(len(y))
+    X, y = X[order], y[order]
+    assert cross_validated_auc(X, y, KNeighborsClassifier()) == pytest.approx(0.5, abs=0.07)
+    assert codes(screen(X, y)) == ["oversampled_copies"]
+    assert codes(screen(X, y, sampled=True)) == []
+
+
+@pytest.mark.parametrize(("dimensions", "columns"), [(2, 5), (3, 8), (4, 20)])
+def test_a_level_class_that_keeps_to_a_surface_loses_nothing(dimensions, columns):
+    X, y = noise(columns, 2000, 1000)
+    X[y] = np.sin(X[y, :dimensions] @ np.random.default_rng(1).normal(size=(dimensions, columns)))
+    assert not screen(X, y).interpolated.crowded
 
 
 def test_rows_too_coarse_to_find_them_all_come_with_that_doubt():

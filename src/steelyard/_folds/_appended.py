@@ -80,13 +80,13 @@ def first_made(sequence: Sequence, run: Run) -> int | None:
     return low + _turning_point(between <= cut, if_real, if_made, run)
 
 
-def as_block(found: Mask, run: Run) -> Mask:
+def as_block(found: Mask, run: Run) -> Mask | None:
     """If the rows found one by one are most of an appended block and little else, the block."""
     first = run.start + _turning_point(found[run.start :], 0.1, 0.8, run)
     before, after = found[:first], found[first:]
     if first and len(after) >= FEWEST_MADE and after.mean() > max(0.6, before.mean() + 0.4):
         return np.arange(len(found)) >= first
-    return found
+    return None
 
 
 def _guesses(start: int, size: int) -> Iterator[int]:

@@ -4,37 +4,22 @@ Where they still follow the real rows in one block, `_appended` finds them all. 
 show itself, by two neighbours of its class in opposite directions. A sample of each class is probed
 first, and a class is suspected only on evidence that chance cannot give, and that another class
 does not show. So an untouched table, an integer grid included, costs little and loses no row.
-
-A suspected class is then swept: remove the rows found, and search again among the rest, where
-parents that were hidden behind their offspring have become neighbours. The over-sampler's distance
-is unknown, so the sweep goes through several.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from steelyard._arrays import Floats, Mask, Rows
-from steelyard._folds._appended import Run, Sequence, as_block, first_made
-from steelyard._folds._columns import FEWEST_LEVELS, Columns, choose_columns, dense, distinct_values
+from steelyard._arrays import Mask, Rows
+from steelyard._folds._columns import choose_columns
 from steelyard._folds._doubts import is_sorted
-from steelyard._folds._jittered import is_jittered
-from steelyard._folds._samples import spread, subtable
-from steelyard._folds._segments import OPPOSITE, Cloud, Precision, cosines, evidence
-from steelyard._table import Kind, Labels, Table, as_table
-from steelyard.neighbors import nearest
+from steelyard._folds._suspect import CONVINCING, QUICK_ROWS, Suspect, share_above
+from steelyard._table import Labels, Table
 
-_NEIGHBORS = 24
-_WIDE_NEIGHBORS = 96  # For the last rows, whose parents may be far apart.
-_PROBED = 300
-_CONVINCING = 3.0  # Digits of evidence.
 _FAINT = 0.3
 _OVERSHOOT = 3  # No class is over-sampled to more times the size of all others, unless cleaned.
 _STILL_RARE = 0.09
 _SIZEABLE = 100
-_QUICK_ROWS = 20_000
 
 
 class Interpolated(NamedTuple):
@@ -43,36 +28,16 @@ class Interpolated(NamedTuple):
     estimated: list[int]  # The classes that were only sampled: `mask` lacks them.
     blurred: list[int]  # The classes whose values are too coarse for every row to be found.
     jittered: list[int]  # The classes whose rows were not interpolated, but copied with noise.
-
-
-class _Lens(NamedTuple):
-    """One guess at how the over-sampler saw the table."""
-
-    whole_numbers: bool  # Whether it interpolated those too, and did not take them for categories.
-    all_columns: bool  # Whether it chose neighbours by all columns, or by the continuous ones.
-    scale: bool
-    identifiers: bool = False  # Whether it took numbers that name rows for measurements.
-
-
-_LENSES = [
-    _Lens(whole_numbers, *view)
-    for whole_numbers in (True, False)
-    for view in (
-        (True, False, False),
-        (True, True, False),
-        (False, True, False),
-        (True, False, True),
-    )
-]
+    crowded: list[int]  # The classes whose rows show only that they are near copies.
 
 
 def find_interpolated(
-    table: Table, labels: Labels, patterns: Rows, quick: bool, n_jobs: int | None
+    table: Table, labels: Labels, patterns: Rows, quick: bool, sampled: bool, n_jobs: int | None
 ) -> Interpolated:
     columns = choose_columns(table)
     mask, jittered = np.zeros(len(table), dtype=bool), []
     given = [
-        _Class(table, labels.rows(code), patterns, columns, n_jobs)
+        Suspect(table, labels.rows(code), patterns, columns, n_jobs)
         for code in range(len(labels.classes))
     ]
     classes = list(given)
@@ -81,25 +46,32 @@ def find_interpolated(
         if len(made):
             mask[made] = True
             jittered += [code] * is_noisy
-            classes[code] = _Class(table, own.rows[: -len(made)], patterns, columns, n_jobs)
-    guessed, blurred = np.zeros(len(classes), dtype=int), []
+            classes[code] = Suspect(table, own.rows[: -len(made)], patterns, columns, n_jobs)
+    guessed, blurred, crowded = np.zeros(len(classes), dtype=int), [], []
     for code, own in enumerate(classes):
         others = [other for other in classes if other is not own]
-        if (threshold := _sweep_threshold(own, others, labels)) is None:
-            continue
-        if _share(own.probed, _CONVINCING) < 0.5 * _share(own.probed, threshold):
-            blurred.append(code)
-        if quick and len(own.distinct) > _QUICK_ROWS:
-            guessed[code] = round(_share(own.probed, threshold) * len(own.rows))
+        is_estimated = quick and len(own.distinct) > QUICK_ROWS
+        if (threshold := _sweep_threshold(own, others, labels)) is not None:
+            if share_above(own.probed, CONVINCING) < 0.5 * share_above(own.probed, threshold):
+                blurred.append(code)
+            if is_estimated:
+                guessed[code] = round(share_above(own.probed, threshold) * len(own.rows))
+                continue
+            found = own.sweep(threshold, _control(others))
+        elif len(columns.fine) > 1 and not (sampled or is_estimated) and _is_crowded(own, others):
+            found = _control(others).crowding.near_copies(own.distinct)
+            crowded.append(code)
         else:
-            found = patterns[own.distinct[own.sweep(threshold)]]
-            mask[own.rows[np.isin(patterns[own.rows], found)]] = True
+            continue
+        mask[own.rows[np.isin(patterns[own.rows], patterns[own.distinct[found]])]] = True
     counts = guessed + np.bincount(labels.codes[mask], minlength=len(classes))
     found_in = {code: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
-    return Interpolated(mask, found_in, np.flatnonzero(guessed).tolist(), blurred, jittered)
+    return Interpolated(
+        mask, found_in, np.flatnonzero(guessed).tolist(), blurred, jittered, crowded
+    )
 
 
-def _made_block(own: "_Class", others: list["_Class"]) -> tuple[Rows, bool]:
+def _made_block(own: Suspect, others: list[Suspect]) -> tuple[Rows, bool]:
     """The rows that were appended to a class, and whether they are noisy copies."""
     largest, none = max(len(other.rows) for other in others), own.rows[:0]
     if not _STILL_RARE < len(own.rows) / largest <= _OVERSHOOT:
@@ -114,196 +86,44 @@ def _made_block(own: "_Class", others: list["_Class"]) -> tuple[Rows, bool]:
     return made, not len(interpolated)
 
 
-def _sweep_threshold(own: "_Class", others: list["_Class"], labels: Labels) -> float | None:
+def _sweep_threshold(own: Suspect, others: list[Suspect], labels: Labels) -> float | None:
     """The evidence above which a row goes, or None if the class is not suspected."""
     # Classes of the very same size were made so, and less evidence will do.
     largest = max(len(other.rows) for other in others)
     levelled = len(own.rows) == largest
     if len(own.rows) > _OVERSHOOT * largest and not _has_outgrown_others(own, labels):
         return None
-    if not (levelled or _share(own.probed, _CONVINCING)):
+    if not (levelled or share_above(own.probed, CONVINCING)):
         return None
-    sizeable = [other for other in others if len(other.distinct) >= _SIZEABLE]
-    control = min(
-        sizeable or [max(others, key=lambda other: len(other.distinct))],
-        key=lambda other: _share(other.probed, _CONVINCING),
-    ).probed
+    control = _control(others).probed
+    sizeable = any(len(other.distinct) >= _SIZEABLE for other in others)
     # Once a class is known to be affected, a missed row does more harm than a lost one.
-    threshold = min(_CONVINCING, float(np.quantile(control, 0.99)))
+    threshold = min(CONVINCING, float(np.quantile(control, 0.99)))
     # Two columns give convincing evidence by chance for a few rows in a hundred.
     proven = any(
-        _share(own.probed, digits) > chance + 4 * _share(control, digits)
-        for digits, chance in ((_CONVINCING, 0.08 + 4 / len(own.probed)), (2 * _CONVINCING, 0.02))
+        share_above(own.probed, digits) > chance + 4 * share_above(control, digits)
+        for digits, chance in ((CONVINCING, 0.08 + 4 / len(own.probed)), (2 * CONVINCING, 0.02))
     )
-    likely = levelled and bool(sizeable) and _share(own.probed, max(threshold, _FAINT)) > 0.25
+    likely = levelled and sizeable and share_above(own.probed, max(threshold, _FAINT)) > 0.25
     return threshold if (proven or likely) and not own.is_series() else None
 
 
-def _has_outgrown_others(own: "_Class", labels: Labels) -> bool:
+def _is_crowded(own: Suspect, others: list[Suspect]) -> bool:
+    """Near copies prove little, so they count only in a class that was plainly levelled."""
+    levelled = len(own.rows) == max(len(other.rows) for other in others)
+    return levelled and _control(others).crowding.is_from_copying(own.distinct)
+
+
+def _control(others: list[Suspect]) -> Suspect:
+    """The class that looks least interpolated, to show what chance gives."""
+    sizeable = [other for other in others if len(other.distinct) >= _SIZEABLE]
+    return min(
+        sizeable or [max(others, key=lambda other: len(other.distinct))],
+        key=lambda other: share_above(other.probed, CONVINCING),
+    )
+
+
+def _has_outgrown_others(own: Suspect, labels: Labels) -> bool:
     """Whether the largest class was once rare: SMOTEENN can all but empty the common one."""
-    is_quick = len(own.rows) <= _QUICK_ROWS and is_sorted(labels)
-    return is_quick and _share(own.probed, 2 * _CONVINCING) > 0.5
-
-
-def _share(weights: Floats, threshold: float) -> float:
-    """The share of rows with more evidence than this, unless they are too few to mean anything."""
-    hits = np.count_nonzero(weights > threshold)
-    return hits / len(weights) if hits >= 3 else 0.0
-
-
-class _Class:
-    """One class's distinct rows. Methods take and give positions in `distinct`."""
-
-    def __init__(
-        self, table: Table, rows: Rows, patterns: Rows, columns: Columns, n_jobs: int | None
-    ) -> None:
-        self.rows = rows
-        self.distinct = rows[np.sort(np.unique(patterns[rows], return_index=True)[1])]
-        self._table, self._columns, self._n_jobs = table, columns, n_jobs
-
-    def appended(self) -> Rows:
-        """The rows at the class's end that were interpolated from the earlier ones."""
-        return self._rows_from(self._sequence and first_made(self._sequence, self._run))
-
-    def jittered(self) -> Rows:
-        """The class's last run of rows, if they are noisy copies of the earlier ones."""
-        found = self._sequence and is_jittered(self._sequence, self._run.start, self._n_jobs)
-        return self._rows_from(self._run.start if found else None)
-
-    def _rows_from(self, first: int | None) -> Rows:
-        if first is None or first == len(self.distinct):
-            return self.rows[:0]
-        return self.rows[self.rows >= self.distinct[first]]
-
-    @cached_property
-    def _run(self) -> Run:
-        return Run.of(self.rows, self.distinct)
-
-    @cached_property
-    def _sequence(self) -> Sequence | None:
-        table, columns = self._table, self._columns
-        if len(columns.varied) < 2:
-            return None
-        lenses = [_Lens(True, True, scale) for scale in (True, False)]
-        lenses += [_Lens(True, True, False, True)] * bool(self._row_numbers)
-
-        def points(places: Rows) -> Floats:
-            return dense(table.numbers(self.distinct[places])[:, columns.varied]) / columns.scale
-
-        def neighbors(among: Rows, asked: Rows) -> list[Rows]:
-            return [self._search(lens, among, asked, _NEIGHBORS) for lens in lenses]
-
-        return Sequence(len(self.distinct), len(columns.varied), points, neighbors)
-
-    @cached_property
-    def _clouds(self) -> dict[bool, Cloud]:
-        """The continuous columns with the whole-numbered ones, and without, where that differs."""
-        # A class's own values show its grid, if it has enough of them.
-        basis = self.distinct if len(self.distinct) >= 200 else np.arange(len(self._table))
-        basis = spread(basis, 50_000)
-        points, slack, scale, fractional = [], [], [], []
-        for column in self._columns.fine:
-            values = self._table.floats(column)
-            if len(seen := distinct_values(values[basis])) >= FEWEST_LEVELS:
-                precision = Precision.of(seen)
-                points.append(values[self.distinct])
-                slack.append(precision.slack(points[-1]))
-                scale.append(np.nanstd(values[basis]) + 20 * precision.step)
-                fractional.append(bool((seen % 1).any()))
-        if len(points) < 2:
-            return {}
-        cloud = Cloud(np.stack(points, axis=1), np.stack(slack, axis=1), np.array(scale))
-        if not 2 <= sum(fractional) < len(fractional):
-            return {True: cloud}
-        return {True: cloud, False: Cloud(*(part[..., fractional] for part in cloud))}
-
-    @cached_property
-    def _row_numbers(self) -> list[int]:
-        """The identifier columns that are stored as numbers."""
-        stored = as_table(self._table.take(self.distinct[:50])).numeric
-        return [column for column in stored if self._table.kinds[column] is Kind.IDENTIFIER]
-
-    def _search(self, lens: _Lens, among: Rows, asked: Rows | None, k: int) -> Rows:
-        """The neighbours, out of `among`, of the rows `asked`, or of all."""
-
-        def view(places: Rows) -> Table:
-            if lens.all_columns:
-                as_stored = self._row_numbers if lens.identifiers else ()
-                return subtable(self._table, self.distinct[places], as_stored)
-            return as_table(self._clouds[lens.whole_numbers].points[places])
-
-        queries = None if asked is None else view(asked)
-        # A row that is asked about finds itself too, which does no harm: it has no direction.
-        k = min(k, len(among) - 1) + (asked is not None)
-        found = nearest(view(among), k, queries=queries, scale=lens.scale, n_jobs=self._n_jobs)
-        return among[found[1]]
-
-    def _lenses(self) -> Iterator[_Lens]:
-        width = len(self._table.numeric) + len(self._table.categorical)
-        for lens in _LENSES:
-            if lens.identifiers and not self._row_numbers:
-                continue
-            cloud = self._clouds.get(lens.whole_numbers)
-            if cloud and (lens.all_columns or len(cloud.scale) < width):
-                yield lens
-
-    @cached_property
-    def _probes(self) -> dict[_Lens, Floats]:
-        everything = np.arange(len(self.distinct))
-        if len(everything) < 3 or len(self._columns.fine) < 2:
-            return {}
-        asked = spread(everything, _PROBED)
-        weights, searches = {}, {}
-        for lens in self._lenses():
-            space = lens._replace(whole_numbers=True) if lens.all_columns else lens
-            if space not in searches:
-                searches[space] = self._search(space, everything, asked, _NEIGHBORS)
-            weights[lens] = evidence(self._clouds[lens.whole_numbers], asked, searches[space], 1)
-        return weights
-
-    @cached_property
-    def probed(self) -> Floats:
-        """For a sample of the rows, the most evidence that any lens gives."""
-        return np.max(list(self._probes.values()), axis=0) if self._probes else np.zeros(1)
-
-    def is_series(self) -> bool:
-        """Whether most rows carry on from the two before, as readings that drift smoothly do."""
-        cloud, middle = self._clouds[True], spread(np.arange(1, len(self.distinct) - 1), _PROBED)
-        adjacent = np.column_stack([middle - 1, middle + 1])
-        return bool(np.mean(cosines(cloud, middle, adjacent)[:, 0, 1] < OPPOSITE) > 0.5)
-
-    def sweep(self, threshold: float) -> Mask:
-        """Mark every row that lies between two others, with more than this evidence."""
-        found = np.zeros(len(self.distinct), dtype=bool)
-        yields = {lens: _share(weights, _CONVINCING) for lens, weights in self._probes.items()}
-        lenses = sorted(yields, key=lambda lens: -yields[lens])
-        # Fewer columns fit by chance more often, so whole numbers count unless they spoil the fit.
-        spoilt = (
-            max(yields[lens] for lens in lenses if lens.whole_numbers) < 0.9 * yields[lenses[0]]
-        )
-        lenses = [lens for lens in lenses if lens.whole_numbers != spoilt]
-        cloud = self._clouds[not spoilt]
-        for k in (_NEIGHBORS, _WIDE_NEIGHBORS):
-            for lens in lenses:
-                while len(left := np.flatnonzero(~found)) > 2:
-                    if len(left) > _QUICK_ROWS and not self._promises(lens, left, k, threshold):
-                        break
-                    neighbors = self._search(lens, left, None, k)
-                    hits = evidence(cloud, left, neighbors, self._n_jobs) > threshold
-                    hits |= _shadows(cloud, left, neighbors[:, 0])
-                    found[left[hits]] = True
-                    if hits.mean() < 0.01:
-                        break
-        return as_block(found, self._run)
-
-    def _promises(self, lens: _Lens, left: Rows, k: int, threshold: float) -> bool:
-        asked = spread(left, 2000)
-        neighbors = self._search(lens, left, asked, k)
-        weights = evidence(self._clouds[lens.whole_numbers], asked, neighbors, self._n_jobs)
-        return _share(weights, threshold) > 0
-
-
-def _shadows(cloud: Cloud, rows: Rows, nearest_rows: Rows) -> Mask:
-    """Mark rows made so close to an earlier one that only rounding tells them apart."""
-    gaps = np.abs(cloud.points[rows] - cloud.points[nearest_rows])
-    return (rows > nearest_rows) & (gaps <= cloud.slack[rows]).all(axis=1)
+    is_quick = len(own.rows) <= QUICK_ROWS and is_sorted(labels)
+    return is_quick and share_above(own.probed, 2 * CONVINCING) > 0.5

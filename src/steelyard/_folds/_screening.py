@@ -75,6 +75,13 @@ class Screening:
                 f"Left out {count(found, 'row')} of class {name!r}: they are copies with noise "
                 f"added, so the table was already over-sampled. {_USE_ORIGINAL}",
             )
+        if code in self.interpolated.crowded:
+            return Notice(
+                "oversampled_copies",
+                f"Left out {count(found, 'row')} of class {name!r}: they are near copies of "
+                "others, so the table looks already over-sampled. Some made rows may remain, so "
+                f"scores may still be too high. {_USE_ORIGINAL}",
+            )
         caveat = "Its values are too coarse to find them all, so scores may still be too high. "
         return Notice(
             "interpolated_rows",
@@ -105,7 +112,7 @@ def screen(
     table.refuse_infinity()
     table = table.with_identifiers()
     patterns = find_patterns(table)
-    interpolated = find_interpolated(table, labels, patterns, quick, n_jobs)
+    interpolated = find_interpolated(table, labels, patterns, quick, sampled, n_jobs)
     rows = np.flatnonzero(~interpolated.mask)
     copies = judge_copies(table, labels, patterns, rows)
     rows = without_oversampled_copies(rows, labels, copies)

@@ -27,6 +27,8 @@ def _oversampling(screening: Screening) -> Iterator[Finding]:
         finding, made = "oversampled_interpolated", _INTERPOLATED
         if code in interpolated.jittered:
             finding, made = "oversampled_copies", "copies with noise added"
+        elif code in interpolated.crowded:
+            finding, made = "oversampled_copies", "near copies of others"
         message = (
             f"Class {labels.name(code)!r} was already over-sampled: "
             f"{'about ' * (code in interpolated.estimated)}{found:,} of its "
