@@ -57,7 +57,7 @@ SAMPLER_GRID = [  # An input, its containers, and the samplers.
     ("1000000x30@5%", CONTAINERS, CHEAP),
     ("1000000x30@5%", ["float64"], ["TomekLinks"]),
     ("1000000x5@0.5%", ["float64"], ONE_OF_EACH),
-    ("texts", ["as it is"], TYPICAL),
+    ("texts", ["sparse terms"], TYPICAL),
     ("skin", ["float64"], SEARCHING),
     ("shuttle_multi", ["float64"], SEARCHING),
     ("adult", ["float64"], SEARCHING),

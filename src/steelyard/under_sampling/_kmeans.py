@@ -23,8 +23,8 @@ _MOST_ROUNDS = 300
 
 
 def kmeans_for(points: Matrix, count: int, random_state: Any) -> Any:
-    """An unfitted `KMeans` that is quick on these points."""
-    start: dict[str, Any] = {"init": settled_centres, "max_iter": 1}
+    """An unfitted `KMeans` that is quick on these points. It may shift them by a rounding."""
+    start: dict[str, Any] = {"init": settled_centres, "max_iter": 1, "copy_x": False}
     if sparse.issparse(points):
         start = {}
     elif len(points) * count < _PAIRS_WORTH_SEARCHING:
