@@ -261,3 +261,11 @@ def test_stored_columns_apply_to_parquet(tmp_path, stored):
 def test_a_new_file_that_does_not_fit(save, stored, text, message):
     with pytest.raises(InputError, match=message):
         open_table(save(text), columns=stored)
+
+
+def test_a_model_of_whole_numbers_does_not_take_thousands_for_decimals(save):
+    columns = open_table(save("balance,y\n1787,a\n20,b\n"), "y").describe(["balance"])
+    later = save("balance;note\n1.787;a\n20;b\n")
+    with pytest.raises(InputError, match="--decimal"):
+        open_table(later, columns=columns)
+    assert open_table(later, columns=columns, decimal=",").frame["balance"][0] == 1787

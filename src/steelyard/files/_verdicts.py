@@ -65,7 +65,10 @@ class Verdicts:
         mark = next(iter(self.decimals)) if len(self.decimals) == 1 else None
         if mark and (self.separator == ";" or mark == "."):
             return by_mark[mark]
-        mark = mark or survey.stored.get("decimal")
+        known = survey.stored.get("decimal", "")
+        # A column that was whole in training never showed its decimal mark.
+        if known and not (survey.expected == "integer" and known in cell):
+            mark = mark or known
         if mark is None and self.separator != ";":
             # A file that separates by commas, or counts in dollars, has no decimal commas.
             style = by_mark["."].numbers
