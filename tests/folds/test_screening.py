@@ -145,6 +145,14 @@ def test_an_appended_block_is_found_on_a_coarse_grid(sort):
     assert_only_new_rows_go(screen(X.round(), y))
 
 
+@pytest.mark.parametrize(
+    ("columns", "tight", "wide"), [(2, 4, 15), (3, 2, 15), (4, 2, 50), (6, 1, 6)]
+)
+def test_level_classes_of_unlike_spread_on_a_grid_are_left_alone(columns, tight, wide):
+    X, y = noise(columns, 3000, 1500)
+    assert len(screen((X * np.where(y, wide, tight)[:, None]).round(), y).rows) == 3000
+
+
 def test_level_classes_raise_a_doubt():
     assert codes(screen(*noise(rows=600, rare=300))) == ["equal_classes"]
     assert codes(screen(*noise(rows=600, rare=300), sampled=True)) == []

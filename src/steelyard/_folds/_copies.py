@@ -61,7 +61,7 @@ def judge_copies(table: Table, labels: Labels, patterns: Rows, rows: Rows) -> Co
         for code, tally in others.items()
         if _is_repeated(tally.divided(times), reference.divided(times))
         and not (coarse and _is_concentrated(tally, reference))
-        and not _repeats_by_chance(table, members[code], tally.divided(times), reference)
+        and not _repeats_by_chance(table, members[code], tally.divided(times), reference, coarse)
     }
     return Copies(patterns, natural=coarse and not repeated, repeated=repeated, coarse=coarse)
 
@@ -131,10 +131,15 @@ def _is_repeated(tally: _Tally, reference: _Tally) -> bool:
     return widespread and len(tally.sizes) < min(0.7 * expected, expected - 5)
 
 
-def _repeats_by_chance(table: Table, rows: Rows, tally: _Tally, reference: _Tally) -> bool:
-    """Whether a class that is still rare merely keeps to few values, as round sums or old ages."""
-    still_rare = len(rows) < 0.3 * reference.sizes.sum()
-    return still_rare and len(tally.sizes) >= 0.8 * len(_shuffled(table, rows).sizes)
+def _repeats_by_chance(
+    table: Table, rows: Rows, tally: _Tally, reference: _Tally, coarse: bool
+) -> bool:
+    """Whether a class merely keeps to few values, as round sums or old ages do.
+
+    In a coarse table, copies taken for chance would leak, so the class must also still be rare.
+    """
+    may_be = not coarse or len(rows) < 0.3 * reference.sizes.sum()
+    return may_be and len(tally.sizes) >= 0.8 * len(_shuffled(table, rows).sizes)
 
 
 def _is_concentrated(tally: _Tally, reference: _Tally) -> bool:

@@ -37,16 +37,11 @@ class Crowding(NamedTuple):
         """
         if min(len(rows), len(self.control)) < 3 * _FEWEST_ROWS:
             return False
-        if (share := self._paired(spread(rows, _MOST_PROBED))[0].mean()) < _CONVINCING:
-            return False
-        random = np.random.default_rng(0)
-
-        def sampled(among: Rows) -> Floats:
-            samples = (random.choice(among, _FEWEST_ROWS, replace=False) for _ in range(_SAMPLES))
-            return np.concatenate([self._closeness(sample)[0] for sample in samples])
-
-        small = np.mean(sampled(rows) < np.quantile(sampled(self.control), _UNUSUAL))
-        return bool(small < share / 3)
+        some = spread(rows, _MOST_PROBED)
+        cut = np.quantile(self._in_samples(self.control), _UNUSUAL)
+        # A control that fills a grid is more evenly spaced than chance. Its small samples are not.
+        share = np.mean(self._closeness(some)[0] < min(self._cut(len(some)), cut))
+        return bool(share >= _CONVINCING and np.mean(self._in_samples(rows) < cut) < share / 3)
 
     def near_copies(self, rows: Rows) -> Mask:
         """Mark one of each close pair, until the rest pair up about as seldom as the control's."""
@@ -64,8 +59,15 @@ class Crowding(NamedTuple):
 
     def _paired(self, rows: Rows, k: int = _NEIGHBORS) -> tuple[Mask, Rows]:
         ratios, partners = self._closeness(rows, k)
-        usual = self._closeness(spread(self.control, len(rows)), k)[0]
-        return ratios < np.quantile(usual, _UNUSUAL), partners
+        return ratios < self._cut(len(rows), k), partners
+
+    def _cut(self, size: int, k: int = _NEIGHBORS) -> float:
+        return float(np.quantile(self._closeness(spread(self.control, size), k)[0], _UNUSUAL))
+
+    def _in_samples(self, rows: Rows) -> Floats:
+        random = np.random.default_rng(0)
+        samples = (random.choice(rows, _FEWEST_ROWS, replace=False) for _ in range(_SAMPLES))
+        return np.concatenate([self._closeness(sample)[0] for sample in samples])
 
     def _closeness(self, rows: Rows, k: int = _NEIGHBORS) -> tuple[Floats, Rows]:
         """Each row's distance to its nearest, as a share of that to its k-th; and which it is."""

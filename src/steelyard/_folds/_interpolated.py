@@ -99,12 +99,20 @@ def _sweep_threshold(own: Suspect, others: list[Suspect], labels: Labels) -> flo
     sizeable = any(len(other.distinct) >= _SIZEABLE for other in others)
     # Once a class is known to be affected, a missed row does more harm than a lost one.
     threshold = min(CONVINCING, float(np.quantile(control, 0.99)))
+    faint = max(threshold, _FAINT)
+
+    # A class that is spread more widely than another over the same grid lines up more
+    # convincingly by nature, so it is its own control too.
+    def by_chance(digits: float) -> float:
+        return max(share_above(control, digits), share_above(own.by_chance, digits))
+
     # Two columns give convincing evidence by chance for a few rows in a hundred.
     proven = any(
-        share_above(own.probed, digits) > chance + 4 * share_above(control, digits)
-        for digits, chance in ((CONVINCING, 0.08 + 4 / len(own.probed)), (2 * CONVINCING, 0.02))
+        share_above(own.probed, digits) > luck + 4 * by_chance(digits)
+        for digits, luck in ((CONVINCING, 0.08 + 4 / len(own.probed)), (2 * CONVINCING, 0.02))
     )
-    likely = levelled and sizeable and share_above(own.probed, max(threshold, _FAINT)) > 0.25
+    beyond_chance = share_above(own.probed, faint) > max(0.25, 0.1 + 1.3 * by_chance(faint))
+    likely = levelled and sizeable and beyond_chance
     return threshold if (proven or likely) and not own.is_series() else None
 
 

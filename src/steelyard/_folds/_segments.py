@@ -15,6 +15,7 @@ from steelyard._threads import map_threads, spans
 _SINGLE_PRECISION = 2.0**-22  # A few roundings of a float32.
 _MOST_DIGITS = 9
 OPPOSITE = -0.8  # The cosine below which two neighbours are worth an exact check.
+_NUDGE = 0.5  # Of the typical way to a neighbour.
 _CELLS_AT_ONCE = 500_000
 
 
@@ -76,6 +77,17 @@ def evidence(cloud: Cloud, rows: Rows, neighbors: Rows, n_jobs: int | None) -> F
             n_jobs,
         )
     )
+
+
+def nudged(cloud: Cloud, rows: Rows, neighbors: Rows) -> tuple[Cloud, Rows, Rows]:
+    """The same neighbourhoods, with each row moved off any segment but kept on its grid."""
+    points, slack = (part[np.c_[rows, neighbors]] for part in (cloud.points, cloud.slack))
+    reach = np.abs(np.nan_to_num(points[:, 1:] - points[:, :1])).mean(axis=1)
+    step = np.random.default_rng(0).normal(size=reach.shape) * reach * _NUDGE
+    points[:, 0] += np.rint(step / slack[:, 0]) * slack[:, 0]
+    places = np.arange(len(rows) * points.shape[1]).reshape(len(rows), -1)
+    moved = Cloud(points.reshape(places.size, -1), slack.reshape(places.size, -1), cloud.scale)
+    return moved, places[:, 0], places[:, 1:]
 
 
 def cosines(cloud: Cloud, rows: Rows, neighbors: Rows) -> Floats:

@@ -5,7 +5,7 @@ parents that were hidden behind their offspring have become neighbours. The over
 is unknown, so the sweep goes through several.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from steelyard._folds._columns import FEWEST_LEVELS, Columns, dense, distinct_va
 from steelyard._folds._crowded import Crowding
 from steelyard._folds._jittered import is_jittered
 from steelyard._folds._samples import spread, subtable
-from steelyard._folds._segments import OPPOSITE, Cloud, Precision, cosines, evidence
+from steelyard._folds._segments import OPPOSITE, Cloud, Precision, cosines, evidence, nudged
 from steelyard._table import Kind, Table, as_table
 from steelyard.neighbors import nearest
 
@@ -153,23 +153,33 @@ class Suspect:
                 yield lens
 
     @cached_property
-    def _probes(self) -> dict[_Lens, Floats]:
+    def _neighborhoods(self) -> dict[_Lens, tuple[Cloud, Rows, Rows]]:
+        """Through each lens: the points, a sample of them, and those rows' neighbours."""
         everything = np.arange(len(self.distinct))
         if len(everything) < 3 or len(self._columns.fine) < 2:
             return {}
         asked = spread(everything, _PROBED)
-        weights, searches = {}, {}
+        found, searches = {}, {}
         for lens in self._lenses():
             space = lens._replace(whole_numbers=True) if lens.all_columns else lens
             if space not in searches:
                 searches[space] = self._search(space, everything, asked, _NEIGHBORS)
-            weights[lens] = evidence(self._clouds[lens.whole_numbers], asked, searches[space], 1)
-        return weights
+            found[lens] = self._clouds[lens.whole_numbers], asked, searches[space]
+        return found
+
+    @cached_property
+    def _probes(self) -> dict[_Lens, Floats]:
+        return {lens: evidence(*each, 1) for lens, each in self._neighborhoods.items()}
 
     @cached_property
     def probed(self) -> Floats:
         """For a sample of the rows, the most evidence that any lens gives."""
-        return np.max(list(self._probes.values()), axis=0) if self._probes else np.zeros(1)
+        return _most(self._probes.values())
+
+    @cached_property
+    def by_chance(self) -> Floats:
+        """The same, had each of those rows been a little to one side."""
+        return _most(evidence(*nudged(*each), 1) for each in self._neighborhoods.values())
 
     @property
     def crowding(self) -> Crowding:
@@ -214,6 +224,10 @@ class Suspect:
         neighbors = self._search(lens, left, asked, k)
         weights = evidence(self._clouds[lens.whole_numbers], asked, neighbors, self._n_jobs)
         return share_above(weights, threshold) > 0
+
+
+def _most(weights: Iterable[Floats]) -> Floats:
+    return np.max(list(weights) or [[0.0]], axis=0)
 
 
 def _shadows(cloud: Cloud, rows: Rows, nearest_rows: Rows) -> Mask:
