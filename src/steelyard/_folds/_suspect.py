@@ -227,7 +227,7 @@ class Suspect:
 
 
 def _most(weights: Iterable[Floats]) -> Floats:
-    return np.max(list(weights) or [[0.0]], axis=0)
+    return np.max(list(weights) or [np.zeros(1)], axis=0)
 
 
 def _shadows(cloud: Cloud, rows: Rows, nearest_rows: Rows) -> Mask:
