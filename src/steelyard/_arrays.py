@@ -57,6 +57,14 @@ def _by_column(values: Array) -> bool:
     return values.ndim == 2 and values.flags.f_contiguous and not values.flags.c_contiguous
 
 
+def with_narrow_indices(matrix: Matrix) -> Matrix:
+    """scikit-learn's models refuse 64-bit indices, which sparse arrays keep even when small."""
+    if matrix.indices.dtype == np.int32 or max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
+        return matrix
+    indices = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return type(matrix)((matrix.data, *indices), matrix.shape)
+
+
 def ranks_within(sizes: Array) -> Rows:
     """Count from 0 in each of several runs laid end to end.
 

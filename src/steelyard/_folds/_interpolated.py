@@ -88,9 +88,8 @@ def _made_block(own: Suspect, others: list[Suspect]) -> tuple[Rows, bool]:
 
 def _sweep_threshold(own: Suspect, others: list[Suspect], labels: Labels) -> float | None:
     """The evidence above which a row goes, or None if the class is not suspected."""
-    # Classes of the very same size were made so, and less evidence will do.
     largest = max(len(other.rows) for other in others)
-    levelled = len(own.rows) == largest
+    levelled = _is_levelled(own, others)  # Then less evidence will do.
     if len(own.rows) > _OVERSHOOT * largest and not _has_outgrown_others(own, labels):
         return None
     if not (levelled or share_above(own.probed, CONVINCING)):
@@ -116,10 +115,14 @@ def _sweep_threshold(own: Suspect, others: list[Suspect], labels: Labels) -> flo
     return threshold if (proven or likely) and not own.is_series() else None
 
 
+def _is_levelled(own: Suspect, others: list[Suspect]) -> bool:
+    """Classes of the very same size were most likely made so."""
+    return len(own.rows) == max(len(other.rows) for other in others)
+
+
 def _is_crowded(own: Suspect, others: list[Suspect]) -> bool:
     """Near copies prove little, so they count only in a class that was plainly levelled."""
-    levelled = len(own.rows) == max(len(other.rows) for other in others)
-    return levelled and _control(others).crowding.is_from_copying(own.distinct)
+    return _is_levelled(own, others) and _control(others).crowding.is_from_copying(own.distinct)
 
 
 def _control(others: list[Suspect]) -> Suspect:

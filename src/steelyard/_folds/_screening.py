@@ -11,7 +11,7 @@ from steelyard._arrays import Rows
 from steelyard._folds._copies import Copies, find_patterns, judge_copies, without_oversampled_copies
 from steelyard._folds._doubts import Notice, doubt_of_adding, doubt_of_cleaning
 from steelyard._folds._interpolated import Interpolated, find_interpolated
-from steelyard._table import Kind, Labels, Table, as_labels, as_table
+from steelyard._table import Labels, Table, as_labels, as_table
 from steelyard._wording import count, named
 
 _USE_ORIGINAL = "Use the original table if you have it."
@@ -28,8 +28,7 @@ class Screening:
 
     @property
     def identifiers(self) -> list[Any]:
-        columns = zip(self.table.names, self.table.kinds, strict=True)
-        return [name for name, kind in columns if kind is Kind.IDENTIFIER]
+        return self.table.identifiers
 
     @cached_property
     def surplus(self) -> int:

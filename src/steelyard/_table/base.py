@@ -76,6 +76,11 @@ class Table(ABC):
         """The columns whose new cells are copies: categories and identifiers."""
         return self.columns_of(Kind.CATEGORY, Kind.IDENTIFIER)
 
+    @property
+    def identifiers(self) -> list[Hashable]:
+        """The names of the columns that only name their rows."""
+        return [self.names[column] for column in self.columns_of(Kind.IDENTIFIER)]
+
     def columns_of(self, *kinds: Kind) -> list[int]:
         if len(set(self.kinds)) == 1:  # A sparse matrix may have millions of columns.
             return list(range(self.shape[1])) if self.kinds[0] in kinds else []

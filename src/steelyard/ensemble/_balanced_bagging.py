@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from steelyard._arrays import Floats, Rows
 from steelyard._checks import check_choice
 from steelyard._table import Labels, as_table, take_rows
-from steelyard._trees import Trainer, is_tree
+from steelyard._trees import Trainer, is_tree, tree_trainer
+from steelyard.base import is_sampler
 from steelyard.classifiers._base import is_bare, is_raw
 from steelyard.ensemble._bagging import Bagging
 from steelyard.ensemble._base import by_input_column
@@ -168,13 +169,13 @@ class BalancedBaggingClassifier(Bagging):
         self.sampler_ = sampling.sampler()
         self.estimator_ = _pipeline(sampler=self.sampler_, classifier=classifier)
         if self._takes_every_column() and is_tree(classifier):
-            return make_trainer(classifier, X, labels, size, self._compiled_from)
+            return tree_trainer(classifier, X, labels, size, self._compiled_from)
         trainer = CloningTrainer(classifier, X, labels)
         trainer.threaded = size * self._n_columns >= self._compiled_from
         return trainer
 
     def _resampling_pipeline(self, X: Any) -> Any:
-        if not hasattr(self.sampler, "fit_resample"):
+        if not is_sampler(self.sampler):
             raise InputError(f"sampler must have a fit_resample method; got {self.sampler!r}.")
         self.sampler_, classifier = clone(self.sampler), self._classifier()
         chosen = not (isinstance(self.sampling_strategy, str) and self.sampling_strategy == "auto")

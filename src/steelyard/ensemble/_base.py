@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steelyard._arrays import Array, Floats
+from steelyard._arrays import Array, Floats, with_narrow_indices
 from steelyard._checks import check_count
 from steelyard._table import Kind, Labels, as_table
 from steelyard._table.containers import is_frame
@@ -117,7 +117,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         finite = True if self._trees and sparse.issparse(X) else "allow-nan"
         dtype = np.float32 if self._trees else None
         X = check_array(X, "csr", dtype=dtype, ensure_all_finite=finite, input_name="X")
-        return _with_narrow_indices(X) if sparse.issparse(X) else X
+        return with_narrow_indices(X) if sparse.issparse(X) else X
 
     def _seeds(self, count: int) -> list[int]:
         return check_random_state(self.random_state).randint(MOST_SEED, size=count).tolist()
@@ -167,13 +167,6 @@ def _has_words(X: Any) -> bool:
     except ValueError:
         return True
     return False
-
-
-def _with_narrow_indices(X: Any) -> Any:
-    """scikit-learn's trees refuse 64-bit indices, which sparse arrays keep even when small."""
-    if X.indices.dtype == np.int32 or max(X.nnz, *X.shape) > np.iinfo(np.int32).max:
-        return X
-    return type(X)((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
 
 
 def by_input_column(importances: Array, encoder: TableEncoder | None) -> Floats:

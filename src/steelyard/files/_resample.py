@@ -9,7 +9,7 @@ import polars as pl
 
 from steelyard._arrays import Rows
 from steelyard._provenance import Provenance
-from steelyard._table import Kind, Labels, as_labels, as_table
+from steelyard._table import Labels, as_labels, as_table
 from steelyard._threads import spans
 from steelyard.base import BaseSampler
 from steelyard.files._plan import BATCH_ROWS
@@ -83,7 +83,7 @@ def resample_table(
     X, labels = as_table(table.X), as_labels(table.y)
     X.refuse_infinity()
     X, y = X.with_identifiers(), labels
-    names = [name for name, kind in zip(X.names, X.kinds, strict=True) if kind is Kind.IDENTIFIER]
+    names = X.identifiers
     training, held_out, notices = np.arange(len(X)), np.arange(0), []
     if holdout is not None:
         from steelyard._folds import hold_out, subtable

@@ -52,7 +52,7 @@ class BlockIndex:
 
     def _by_tree(self, queries: Rows, k: int) -> tuple[Floats, Rows, Mask]:
         """The best of a few candidates, and whether some other row may be as near."""
-        asking, norms = self._embed(queries)
+        asking, norms = self._embed_queries(queries)
         workers = min(thread_count(self._n_jobs), 1 + len(queries) // (2 * _QUERIES_PER_TREE))
         lengths, found = self._tree.query(asking, k + _SPARE, workers=workers)
         lead = lengths[:, -1] ** 2 - lengths[:, k - 1] ** 2
@@ -64,7 +64,7 @@ class BlockIndex:
         self, queries: Rows, k: int, sign: int, radii: Floats, compiled: bool
     ) -> tuple[Floats, Rows]:
         space, count = self._space, len(self._rows)
-        asking, norms = self._embed(queries)
+        asking, norms = self._embed_queries(queries)
         # Each query's own norm is left out of its scores, since it does not change their order.
         if self._is_sparse:
             factors = asking * (-2.0 * sign), self._by_column, sign * self._norms
@@ -106,6 +106,9 @@ class BlockIndex:
         # A stable sort leaves ties in the rows' order.
         best = np.arange(len(lists))[:, None], np.argsort(lists, kind="stable")[:, :k]
         return sign * lists[best], rows[best]
+
+    def _embed_queries(self, queries: Rows) -> tuple[Matrix, Floats]:
+        return (self._points, self._norms) if queries is self._rows else self._embed(queries)
 
     def _embed(self, rows: Rows) -> tuple[Matrix, Floats]:
         """The weighted points, and their squared norms."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from steelyard._arrays import Floats, Matrix, Rows
+from steelyard._arrays import Floats, Matrix, Rows, with_narrow_indices
 from steelyard.neighbors._space import Space
 
 
@@ -41,7 +41,4 @@ def as_matrix(space: Space, rows: Rows | slice = slice(None)) -> Matrix:
         if not is_sparse and ends[-1] <= 8 * codes.shape[1]:
             return np.hstack([numbers, levels.toarray()])
         numbers = sparse.hstack([sparse.csr_array(numbers), levels], format="csr")
-    if sparse.issparse(numbers):  # scikit-learn's models take only 32-bit indices.
-        indices = numbers.indices.astype(np.int32), numbers.indptr.astype(np.int32)
-        return sparse.csr_array((numbers.data, *indices), shape=numbers.shape)
-    return numbers
+    return with_narrow_indices(numbers) if sparse.issparse(numbers) else numbers

@@ -81,12 +81,13 @@ class InstanceHardnessThreshold(BaseUnderSampler):
         # Dealing each class out in turn stratifies the folds, even for a class of one row.
         shuffled, folds = random.permutation(len(table)), np.empty(len(table), np.intp)
         folds[shuffled[np.argsort(ranks[shuffled], kind="stable")]] = np.arange(len(table)) % count
-        space, ease = space_of(table, scale=self.scale), np.zeros(len(table))
+        space = space_of(table, scale=self.scale)
         if self.estimator is None:
             points = as_matrix(space.dense_if_quicker())
             seeds = random.randint(MOST_SEED, size=(count, self.estimator_.n_estimators))
             return _ease_in_forests(points, ranks, folds, seeds)
         points, y = as_matrix(space), labels.targets_for(self.estimator_)
+        ease = np.empty(len(table))
 
         def score(fold: int) -> None:
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
