@@ -61,27 +61,27 @@ def test_over_sampled_noise_scores_as_noise(sampler):
     assert cross_validated_auc(X, y, KNeighborsClassifier()) == pytest.approx(0.5, abs=0.07)
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        lambda X: X,
-        lambda X: X.astype(np.float32),
-        lambda X: X.round(3),
-        lambda X: np.char.mod("%.4g", X).astype(float),
-        lambda X: (X * 1000).astype(int),
-        lambda X: X * [1e-6, 1, 1e6, 1, 1] + 1000,
-        sparse.csr_array,
-        pl.from_numpy,
-    ],
-    ids=["exact", "float32", "decimals", "digits", "integers", "rescaled", "sparse", "polars"],
-)
+SAVED = {
+    "exact": lambda X: X,
+    "float32": lambda X: X.astype(np.float32),
+    "decimals": lambda X: X.round(3),
+    "digits": lambda X: np.char.mod("%.4g", X).astype(float),
+    "integers": lambda X: (X * 1000).astype(int),
+    "rescaled": lambda X: X * [1e-6, 1, 1e6, 1, 1] + 1000,
+    "sparse": sparse.csr_array,
+    "polars": pl.from_numpy,
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_interpolated_rows_are_found_however_they_were_saved(saved, shuffled):
     X, y = SMOTE(random_state=0).fit_resample(*noise())
     order = np.random.default_rng(0).permutation(len(y)) if shuffled else np.arange(len(y))
-    screening = screen(saved(X[order]), y[order])
+    screening = screen(SAVED[saved](X[order]), y[order])
     # Once rounded, a row made right beside its parent may stay in the parent's place.
-    assert_only_new_rows_go(screening, order=order, lost=15 if shuffled else 3)
+    swapped = shuffled and saved in ("decimals", "integers")
+    assert_only_new_rows_go(screening, order=order, lost=15 if swapped else 3)
     assert y[order][screening.rows].sum() >= 140
     assert "interpolated_rows" in codes(screening)
 
